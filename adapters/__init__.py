@@ -1,0 +1,1 @@
+"""One module per agent protocol. They know nothing of jobs or SQLite."""

@@ -1,0 +1,158 @@
+"""What an adapter is given, what it reports, and the four things that it can do."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+Json = dict[str, Any]
+CallKind = Literal["shell", "read", "edit", "search", "fetch", "mcp", "agent", "other"]
+FailureKind = Literal["rate_limit", "auth", "not_installed", "context_full", "provider", "crash"]
+
+MCP_SERVER = "outlast"
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: Sequence[str]
+    worktree: Path
+    env: Mapping[str, str]  # complete: nothing else is inherited
+    scratch: Path  # a private folder outside the worktree
+    mcp_command: Sequence[str]  # starts our MCP server on stdio, and needs no environment
+    model: str | None = None
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    kind: CallKind
+    title: str  # a shell call's command, an edit's paths (relative to the worktree), else a short phrase
+    tool: str  # the agent's own name for it; `mcp__SERVER__TOOL` for MCP
+    input: Json
+    parent: str | None = None  # the call that started the subagent which makes this one
+
+
+@dataclass(frozen=True)
+class Unheld:
+    """A call that began without passing the barrier."""
+
+    call: Call
+
+
+@dataclass(frozen=True)
+class Result:
+    """The end of a call. It comes at most once, after the barrier or an `Unheld`."""
+
+    call: str
+    status: Literal["ok", "failed", "denied"]
+    output: str
+
+
+@dataclass(frozen=True)
+class Said:
+    """A whole message or thought, never a chunk: a secret could straddle two."""
+
+    kind: Literal["message", "thought"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Todo:
+    """The agent's whole to-do list."""
+
+    items: Sequence[tuple[str, Literal["pending", "in_progress", "completed"]]]
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What was spent since the last `Usage`."""
+
+    input_tokens: int = 0  # cached ones included
+    output_tokens: int = 0
+    cost_usd: float | None = None  # None is unknown, which is not zero
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Something worth keeping that is not the agent at work: a retry, a stray line, an unknown event."""
+
+    title: str
+    text: str = ""
+
+
+Event = Unheld | Result | Said | Todo | Usage | Raw
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: FailureKind
+    message: str
+    resets_at: float | None = None  # Unix time, for a rate limit
+
+
+class Failed(Exception):
+    """The agent cannot go on."""
+
+    def __init__(self, failure: Failure) -> None:
+        super().__init__(failure.message)
+        self.failure = failure
+
+
+class ConversationLost(Exception):
+    """The conversation cannot be reopened. The caller closes this adapter and starts a fresh one."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A tool of our MCP server. `run` refuses by raising ValueError, whose text the agent sees."""
+
+    name: str
+    description: str
+    schema: Json
+    run: Callable[[Json], Awaitable[str]]
+
+
+class Host(Protocol):
+    """The worker, as an adapter sees it. Await each call, so that steps keep the agent's order."""
+
+    async def spawned(self, pid: int) -> None: ...
+
+    async def barrier(self, call: Call) -> str | None:
+        """Hold the call, perhaps for ever. None lets it run; text refuses it, and the agent is told why."""
+        ...
+
+    async def permit(self, call: Call, why: str) -> str | None:
+        """The agent's own settings or sandbox want a person's word on this call. Answers as `barrier` does."""
+        ...
+
+    async def emit(self, event: Event) -> None: ...
+
+    def alive(self) -> None:
+        """The model is making progress that is no event yet, such as a chunk of text. Retries are not."""
+        ...
+
+    def offer(self, tool: Tool) -> None:
+        """Add a tool to our MCP server, before the agent starts."""
+        ...
+
+
+class Adapter(Protocol):
+    """One conversation with one agent program. The host ends its processes; `close` only asks."""
+
+    conversation: str | None  # set by the time of the first event; None if it cannot be reopened
+
+    async def open(self, conversation: str | None) -> None:
+        """Start the program, on an earlier conversation if given. Raises Failed or ConversationLost."""
+        ...
+
+    async def turn(self, prompt: str) -> None:
+        """Return when the agent has truly finished. Raises Failed, or ConversationLost before any work."""
+        ...
+
+    async def steer(self, text: str) -> bool:
+        """Tell a running turn. True means that `turn` does not return before the model has had the text."""
+        ...
+
+    async def close(self) -> None:
+        """Cancel any turn through the protocol and let go of the program. Takes a second at most."""
+        ...

@@ -1,0 +1,1 @@
+"""Everything that decides, records and runs."""

@@ -1,0 +1,1 @@
+"""Events, job state, routing and the brief. Nothing here does I/O."""

@@ -1,0 +1,86 @@
+"""A checkpoint is the job's base commit plus the paths that differ from it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+# `kept` was ignored until a restore took the rule away; `special` is a socket, pipe or device.
+Uncovered = Literal["ignored", "kept", "large", "special", "unreadable"]
+GAPS: tuple[Uncovered, ...] = ("large", "unreadable")
+
+
+class File(NamedTuple):
+    mode: int  # st_mode of a regular file, or 0o120000 for a symlink
+    blob: str  # git's id for the raw bytes; the store has them unless the base commit does
+
+
+# What stands at a path. None is nothing; an uncovered path may be a folder, and then hides all under it.
+Entry = File | Uncovered | None
+
+
+class Change(NamedTuple):
+    path: str
+    before: Entry
+    after: Entry
+
+    @property
+    def visible(self) -> bool:
+        """Whether a covered file is involved, as opposed to a cache folder coming or going."""
+        return isinstance(self.before, File) or isinstance(self.after, File)
+
+
+@dataclass(frozen=True)
+class GitState:
+    head: str
+    blob: str | None = None  # the staged changes and any merge or rebase in progress; None if there are none
+    pins: tuple[str, ...] = ()  # the git objects that this needs, each held under refs/outlast/
+
+
+@dataclass
+class Checkpoint:
+    git: GitState
+    paths: dict[str, Entry] = field(default_factory=dict[str, Entry])  # a path not here is as in the base
+
+
+@dataclass(frozen=True)
+class Delta:
+    """What one look at the worktree found to be new."""
+
+    changes: tuple[Change, ...] = ()
+    git: GitState | None = None  # None if unchanged
+
+    def __bool__(self) -> bool:
+        return bool(self.changes or self.git)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a job's files live."""
+
+    repo: str  # the user's checkout
+    base: str
+    branch: str
+    worktree: str
+    folder: str  # the job's own, outside the worktree: caches, and aside/
+    uid: str
+    file_limit: int  # bytes
+
+
+def net(changes: Iterable[Change]) -> list[Change]:
+    """Merge a run of changes, oldest first, into one for each path that ends up different."""
+    merged: dict[str, Change] = {}
+    for change in changes:
+        merged[change.path] = merged.get(change.path, change)._replace(after=change.after)
+    return sorted(change for change in merged.values() if change.before != change.after)
+
+
+def path_text(raw: bytes) -> str:
+    r"""A path as valid Unicode, which JSON and SQLite need: a stray byte is `\xNN`, a backslash is doubled."""
+    return raw.replace(b"\\", b"\\\\").decode(errors="backslashreplace")
+
+
+def path_bytes(text: str) -> bytes:
+    return re.sub(
+        rb"\\(?:\\|x(..))", lambda found: bytes.fromhex(found[1].decode()) if found[1] else b"\\", text.encode()
+    )

@@ -1,0 +1,1 @@
+"""The supervisor process, and the client that talks to it."""

@@ -1,0 +1,42 @@
+"""Unix sockets at paths of any length."""
+
+import os
+import socket
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
+
+LONGEST_PATH = 100  # sun_path holds 104 bytes on macOS and 108 on Linux
+
+
+def connect(path: str) -> socket.socket:
+    link = socket.socket(socket.AF_UNIX)
+    try:
+        with _shortened(path) as short:
+            link.connect(short)
+    except OSError:
+        link.close()
+        raise
+    return link
+
+
+def listen(path: str) -> socket.socket:
+    """Take over `path`. The folder's permissions are what keeps other users out."""
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+    server = socket.socket(socket.AF_UNIX)
+    with _shortened(path) as short:
+        server.bind(short)
+    server.listen(128)
+    return server
+
+
+@contextmanager
+def _shortened(path: str) -> Generator[str]:
+    if len(os.fsencode(path)) <= LONGEST_PATH:
+        yield path
+        return
+    import tempfile
+
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        os.symlink(os.path.dirname(path), f"{folder}/in")
+        yield f"{folder}/in/{os.path.basename(path)}"

@@ -1,0 +1,1 @@
+"""SQLite: the journal that the supervisor writes and the queries that clients read."""

@@ -1,0 +1,1 @@
+"""Git and files, for workers: worktrees, checkpoints, restores and commits."""

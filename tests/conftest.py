@@ -1,0 +1,37 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from .support import sealed
+
+sealed.leave_network()
+
+# OUTLAST_EXAMPLES=N makes every property test long.
+settings.register_profile(
+    "outlast",
+    max_examples=int(os.environ.get("OUTLAST_EXAMPLES", "25")),
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("outlast")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"In CI a skip is a failure: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory):
+    return sealed.link_programs(tmp_path_factory.mktemp("programs"))
+
+
+@pytest.fixture
+def env(tmp_path, programs):
+    return sealed.environment(tmp_path / "home", programs)
