@@ -1,0 +1,100 @@
+"""The one way we run git: unmoved by what the caller inherited, and never waiting for a person."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+
+Folder = str | bytes | os.PathLike[str]
+
+# Inherited from a hook or an alias, each of these points git at somebody else's repository.
+LOCATION_VARIABLES = (
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_INTERNAL_SUPER_PREFIX",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+)
+PATHSPEC_VARIABLES = tuple(f"GIT_{kind}_PATHSPECS" for kind in ("GLOB", "ICASE", "LITERAL", "NOGLOB"))
+SETTINGS = (
+    "commit.gpgSign=false",
+    "core.fsmonitor=false",
+    f"core.hooksPath={os.devnull}",
+    "gc.auto=0",
+    "maintenance.auto=false",
+)
+COMMAND = (
+    *("git", "--no-pager", "--no-optional-locks", "--no-replace-objects"),
+    *(word for setting in SETTINGS for word in ("-c", setting)),
+)
+
+
+class GitError(Exception):
+    """Git failed. The message is one line."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def git(
+    cwd: Folder,
+    *args: str | bytes,
+    input: bytes | None = None,
+    env: Mapping[str, str] | None = None,
+    umask: int = -1,
+) -> bytes:
+    """Run git and return its output. `env` is added to the cleaned environment."""
+    done = subprocess.run(
+        [*COMMAND, *args],
+        cwd=cwd,
+        input=input or b"",
+        env=_environment(env),
+        umask=umask,
+        capture_output=True,
+    )
+    if done.returncode:
+        raise _error(os.fsdecode(args[0]), done.stderr, done.returncode)
+    return done.stdout
+
+
+def read_objects(cwd: Folder, ids: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:
+    """Each object's raw bytes, one at a time; None for one that the repository lacks."""
+    with tempfile.TemporaryFile() as wanted, tempfile.TemporaryFile() as errors:
+        names = list(ids)
+        wanted.writelines(f"{name}\n".encode() for name in names)
+        wanted.seek(0)
+        command = [*COMMAND, "cat-file", "--batch", "--buffer"]
+        with subprocess.Popen(
+            command, cwd=cwd, env=_environment(), stdin=wanted, stdout=subprocess.PIPE, stderr=errors
+        ) as process:
+            assert process.stdout
+            for name in names:
+                size = process.stdout.readline().rpartition(b" ")[2].strip()
+                content = process.stdout.read(int(size)) if size.isdigit() else None
+                if not size or (content is not None and process.stdout.read(1) != b"\n"):
+                    status = process.wait()
+                    errors.seek(0)
+                    raise _error("cat-file", errors.read(), status)
+                yield name, content
+
+
+def _environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    dropped = LOCATION_VARIABLES + PATHSPEC_VARIABLES
+    inherited = {name: value for name, value in os.environ.items() if name not in dropped}
+    return {**inherited, "GIT_TERMINAL_PROMPT": "0", "GIT_EDITOR": "false", "LANGUAGE": "en", **(extra or {})}
+
+
+def _error(verb: str, stderr: bytes, status: int) -> GitError:
+    lines = stderr.decode(errors="replace").strip().splitlines() or [f"exit status {status}"]
+    causes = [line.partition(": ")[2] for line in lines if line.startswith(("fatal: ", "error: "))]
+    return GitError(f"git {verb}: {(causes or lines)[0]}", status)
