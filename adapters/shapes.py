@@ -1,0 +1,51 @@
+"""Reading JSON that another program wrote, where any field may be missing or of the wrong type."""
+
+import json
+import re
+from typing import Any, cast
+
+from .contract import Json
+
+SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def parse(line: str) -> Json | None:
+    """The line's object, with every string valid Unicode. None if it holds no object."""
+    try:
+        value = json.loads(line)
+        if SURROGATE.search(line):
+            value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+    return cast(Json, value) if isinstance(value, dict) else None
+
+
+def encode(message: Json) -> bytes:
+    return json.dumps(message, ensure_ascii=False).encode(errors="replace") + b"\n"
+
+
+def table(value: Any, *path: str) -> Json:
+    """The object at a path of keys, or an empty one."""
+    found = cast(Json, value) if isinstance(value, dict) else {}
+    return table(found.get(path[0]), *path[1:]) if path else found
+
+
+def tables(value: Any) -> list[Json]:
+    return [table(item) for item in cast(list[Any], value)] if isinstance(value, list) else []
+
+
+def string(value: Any) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def number(value: Any) -> float | None:
+    return value if isinstance(value, int | float) and 0 <= value < 2**53 else None
+
+
+def count(value: Any) -> int:
+    return int(number(value) or 0)
+
+
+def text_of(content: Any) -> str:
+    """The text of a string or of a list of content blocks."""
+    return string(content) or "\n".join(filter(None, (string(part.get("text")) for part in tables(content))))
