@@ -42,9 +42,9 @@ class Clip:
         return (head[:end] + mark + tail[start:]).decode(errors="replace")
 
 
-def cut(text: str) -> str:
+def cut(text: str, limit: int = OUTPUT_LIMIT) -> str:
     """Valid Unicode within the output limit."""
-    clip = Clip()
+    clip = Clip(limit)
     clip.add(text.encode(errors="replace"))
     return clip.text()
 

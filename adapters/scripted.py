@@ -15,6 +15,7 @@ import sys
 import tempfile
 import threading
 import uuid
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -34,9 +35,13 @@ class Refusal(Exception):
     """Becomes the error of the request in hand."""
 
 
+class Withdrawn(Exception):
+    """The turn was cancelled before a call could begin, so the next prompt makes that call."""
+
+
 class Agent:
     def __init__(self, script: list[Json], log: Path | None) -> None:
-        self.script = iter(script)
+        self.script = deque(script)
         self.log = log
         self.prompts: list[str] = []
         self.session: Json = {}
@@ -99,10 +104,14 @@ class Agent:
         if self.log:
             with self.log.open("a") as log:
                 log.write(json.dumps(prompt) + "\n")
-        while not self.cancelled.is_set() and (step := next(self.script, None)) and "end" not in step:
+        while self.script and not self.cancelled.is_set() and "end" not in (step := self.script.popleft()):
             if not (name := next((name for name in self.steps if name in step), None)):
                 raise Refusal(-32603, f"the script has an unknown step: {step}")
-            self.steps[name](step)
+            try:
+                self.steps[name](step)
+            except Withdrawn:
+                self.script.appendleft(step)
+                return "cancelled"
         return "cancelled" if self.cancelled.is_set() else "end_turn"
 
     def update(self, kind: str, /, **fields: Any) -> None:
@@ -128,7 +137,10 @@ class Agent:
         self.update("tool_call", **call, status="pending")
         params = {"sessionId": self.session["sessionId"], "toolCall": call, "options": OPTIONS}
         send(id=next(self.ids), method="session/request_permission", params=params)
-        allowed = self.answers.get().get("result", {}).get("outcome", {}).get("optionId") == "allow_once"
+        outcome = self.answers.get()["result"]["outcome"]
+        if outcome["outcome"] == "cancelled":
+            raise Withdrawn
+        allowed = outcome["optionId"] == "allow_once"
         try:
             worked, output = act(given) if allowed and not self.cancelled.is_set() else (False, "Not run.")
         except OSError as error:

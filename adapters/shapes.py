@@ -49,3 +49,7 @@ def count(value: Any) -> int:
 def text_of(content: Any) -> str:
     """The text of a string or of a list of content blocks."""
     return string(content) or "\n".join(filter(None, (string(part.get("text")) for part in tables(content))))
+
+
+def strings(value: Any) -> list[str]:
+    return [string(item) for item in cast(list[Any], value)] if isinstance(value, list) else []

@@ -1,0 +1,297 @@
+"""Any agent of the Agent Client Protocol. Its barrier is the permission request."""
+
+import re
+from dataclasses import replace
+from typing import Literal
+
+from .calls import phrase, relative, todo
+from .contract import (
+    MCP_SERVER,
+    Call,
+    CallKind,
+    ConversationLost,
+    Failed,
+    Failure,
+    FailureKind,
+    Host,
+    Json,
+    Launch,
+    Usage,
+)
+from .prices import priced
+from .rpc import CLIENT, Rejected, Rpc
+from .shapes import count, number, string, table, tables, text_of
+from .stream import KIND_OF_STATUS
+
+AUTH_REQUIRED = -32000
+ARGUMENTS_DUE = 0.25  # OpenCode can ask about a call just before it gives the arguments
+
+KINDS: dict[str, CallKind] = {
+    **dict.fromkeys(("edit", "delete", "move"), "edit"),
+    "execute": "shell",
+    "read": "read",
+    "search": "search",
+    "fetch": "fetch",
+}
+VOICES: dict[str, Literal["message", "thought"]] = {
+    "agent_message_chunk": "message",
+    "agent_thought_chunk": "thought",
+}
+CHATTER = {
+    *("user_message_chunk", "available_commands_update", "current_mode_update", "config_option_update"),
+    "session_info_update",
+}
+OUR_TOOL = re.compile(rf"(?:mcp_+)?{MCP_SERVER}[_-]+(\w+)")
+# The protocol has one code for every error of the model, so only the text tells them apart.
+PHRASES: dict[FailureKind, str] = {
+    "context_full": r"context.?(length|window|overflow|limit)|prompt is too long|too large to compact",
+    "rate_limit": r"\b429\b|(rate|usage).?limit|quota|too many requests",
+    "auth": r"\b40[13]\b|unauthori[sz]ed|authenticat|api.?key|\blog ?in\b",
+}
+
+
+class Acp(Rpc):
+    def __init__(self, launch: Launch, host: Host) -> None:
+        super().__init__(launch, host)
+        self._session = ""
+        self._model = launch.model or ""
+        self._prompting = 0  # the request whose answer ends the turn
+        self._untold: list[str] = []
+        self._cancelled = False
+        self._speaking: tuple[Literal["message", "thought"], object] = ("message", None)
+        self._chunks: list[str] = []
+        self._announced: dict[str, Json] = {}  # calls that have not ended, with their updates merged
+        self._cost: float | None = None  # the conversation's, as last reported
+        self._charged: float | None = 0.0  # how much of that is emitted or an earlier attempt's
+
+    async def open(self, conversation: str | None) -> None:
+        await self._start([], self._launch.env)
+        program, *arguments = self._launch.mcp_command
+        server: Json = {"name": MCP_SERVER, "command": program, "args": arguments, "env": []}
+        place = {"cwd": str(self._launch.worktree), "mcpServers": [server]}
+        hello: Json = {"protocolVersion": 1, "clientCapabilities": {}, "clientInfo": CLIENT}
+        try:
+            reopens = table(await self._request("initialize", hello), "agentCapabilities").get("loadSession")
+            if conversation is None:
+                session = await self._request("session/new", place)
+            elif reopens:
+                session = await self._load({**place, "sessionId": conversation})
+            else:
+                raise ConversationLost("this agent cannot reopen a conversation")
+            self._session = conversation or string(session.get("sessionId"))
+            self.conversation = self._session if reopens else None
+            await self._choose_model(session)
+        except Rejected as error:
+            raise Failed(_failure(error, "crash")) from error
+
+    async def turn(self, prompt: str) -> None:
+        self._untold.append(prompt)
+        self._busy = True
+        try:
+            while self._untold:
+                texts, self._untold = self._untold, []
+                await self._prompt("\n\n".join(texts))
+        finally:
+            self._busy = False
+
+    async def steer(self, text: str) -> bool:
+        if not self._busy or self._fault:
+            return False
+        self._untold.append(text)
+        self._make_way()
+        return True
+
+    def _make_way(self) -> None:
+        """The protocol cannot steer, so once no call is running the turn is cancelled for a new prompt."""
+        if self._untold and not self._announced:
+            self._interrupt()
+
+    def _interrupt(self) -> None:
+        if self._working() and not self._cancelled:
+            self._cancelled = True
+            self._notify("session/cancel", {"sessionId": self._session})
+
+    def _working(self) -> bool:
+        return self._answers.get(self._prompting, True) is None
+
+    async def _load(self, place: Json) -> Json:
+        self._charged = None
+        try:
+            return await self._request("session/load", place)
+        except Rejected as error:
+            raise ConversationLost(str(error)) from error
+
+    async def _choose_model(self, session: Json) -> None:
+        option = next(
+            (one for one in tables(session.get("configOptions")) if one.get("category") == "model"), {}
+        )
+        about = {"sessionId": self._session}
+        if not self._model:
+            self._model = string(option.get("currentValue") or table(session, "models").get("currentModelId"))
+        elif option:
+            choice = {"configId": option.get("id"), "value": self._model}
+            await self._request("session/set_config_option", about | choice)
+        elif "models" in session:
+            await self._request("session/set_model", about | {"modelId": self._model})
+        else:
+            await self._keep("this agent offers no choice of model", {"wanted": self._model})
+            self._model = ""
+
+    async def _prompt(self, text: str) -> None:
+        self._cancelled = False
+        prompt = {"sessionId": self._session, "prompt": [{"type": "text", "text": text}]}
+        self._prompting = self._ask("session/prompt", prompt)
+        try:
+            answer = await self._answer(self._prompting)
+        except Rejected as error:
+            await self._wind_up({})
+            if self._cancelled and self._untold:  # some agents report a cancel as an error
+                return
+            raise Failed(_failure(error, "provider")) from error
+        await self._wind_up(table(answer, "usage"))
+        reason = answer.get("stopReason")
+        if reason != "end_turn" and not (reason == "cancelled" and self._untold):
+            kind = "context_full" if reason == "max_tokens" else "provider"
+            raise Failed(Failure(kind, f"the agent stopped early: {reason}"))
+
+    async def _wind_up(self, tokens: Json) -> None:
+        await self._last_words()
+        await self._calls.end_all()
+        self._announced.clear()
+        keys = ("inputTokens", "outputTokens", "cachedReadTokens", "cachedWriteTokens")
+        inputs, outputs, reads, writes = (count(tokens.get(key)) for key in keys)
+        if count(tokens.get("totalTokens")) >= inputs + outputs + reads + writes:
+            inputs += reads + writes  # agents differ on whether the input includes them
+        usage = Usage(inputs, outputs)
+        if self._cost is not None and self._charged is not None:
+            usage = replace(usage, cost_usd=max(0.0, self._cost - self._charged))
+        elif inputs or outputs:
+            usage = await priced(self._model.rpartition("/")[2], inputs, outputs, reads, writes)
+        if self._cost is not None:
+            self._charged = self._cost
+        if inputs or outputs or usage.cost_usd:
+            await self._host.emit(usage)
+
+    async def _last_words(self) -> None:
+        chunks, self._chunks = self._chunks, []
+        await self._say(self._speaking[0], "".join(chunks))
+
+    async def _notified(self, method: str, params: Json) -> bool:
+        update = table(params, "update")
+        kind = string(update.get("sessionUpdate"))
+        if method != "session/update":
+            return method.startswith("_")  # an agent's own extension
+        if kind == "usage_update":
+            self._costs(table(update, "cost"))
+        elif not self._prompting or kind in CHATTER:  # before any prompt, it is history being replayed
+            pass
+        elif kind in VOICES:
+            await self._spoke((VOICES[kind], update.get("messageId")), text_of([update.get("content")]))
+        elif kind in ("tool_call", "tool_call_update") and string(update.get("toolCallId")):
+            await self._last_words()
+            await self._progressed(update)
+        elif kind == "plan":
+            await self._last_words()
+            await self._list(update.get("entries"))
+        else:
+            return False
+        return True
+
+    def _costs(self, cost: Json) -> None:
+        if cost.get("currency") == "USD":
+            self._cost = number(cost.get("amount"))
+            if not self._prompting:
+                self._charged = self._cost
+
+    async def _spoke(self, speaking: tuple[Literal["message", "thought"], object], text: str) -> None:
+        if speaking != self._speaking:
+            await self._last_words()
+        self._speaking = speaking
+        self._chunks.append(text)
+        self._host.alive()
+
+    async def _list(self, items: object) -> None:
+        await self._host.emit(
+            todo((string(one.get("content")), string(one.get("status"))) for one in tables(items))
+        )
+
+    def _merge(self, update: Json) -> Json:
+        """The first title is often the tool's name, and later updates may leave out any field."""
+        known = self._announced.setdefault(string(update.get("toolCallId")), {"name": update.get("title")})
+        given = table(known, "rawInput") | table(update, "rawInput")
+        known |= {key: value for key, value in update.items() if value or key not in known}
+        if given:
+            known["rawInput"] = given
+        return known
+
+    async def _progressed(self, update: Json) -> None:
+        name = update["toolCallId"]
+        if name in self._calls and name not in self._calls.open:
+            return
+        self._host.alive()
+        known = self._merge(update)
+        if known.get("status") not in ("completed", "failed"):
+            return
+        del self._announced[name]
+        failed = known["status"] == "failed" or bool(table(known, "rawOutput", "metadata").get("exit"))
+        if not (failed and self._cancelled):  # else our cancel stopped it before it began
+            await self._calls.saw(self._call(known))
+        output = text_of([part.get("content") for part in tables(known.get("content"))])
+        refused = self._calls.refused(name)
+        await self._calls.end(name, "failed" if failed else "ok", output or string(known.get("rawOutput")))
+        if not failed and (items := table(known, "rawInput").get("todos")):  # OpenCode sends no plan
+            await self._list(items)
+        if not refused:  # after a refusal most agents end the turn by themselves
+            self._make_way()
+
+    async def _requested(self, method: str, params: Json) -> Json | None:
+        if method != "session/request_permission":
+            return None
+        known = self._merge(table(params, "toolCall") | {"status": "pending"})
+        if self._untold and not self._calls.open:
+            self._interrupt()
+        if self._cancelled:
+            return {"outcome": {"outcome": "cancelled"}}
+        if known.get("rawInput") == {}:
+            await self._within(ARGUMENTS_DUE, lambda: known["rawInput"])
+        call = self._call(known)
+        if (refusal := await self._calls.hold(call)) is not None:  # the answer has no room for a reason
+            self._untold.append(f"Outlast refused `{call.title}`: {refusal}")
+        # Never "always": that would take later calls past the barrier.
+        wanted = "allow_once" if refusal is None else "reject_once"
+        option = next((one for one in tables(params.get("options")) if one.get("kind") == wanted), None)
+        chosen = (
+            {"outcome": "selected", "optionId": option.get("optionId")}
+            if option
+            else {"outcome": "cancelled"}
+        )
+        return {"outcome": chosen}
+
+    async def _receive(self, message: Json) -> None:
+        if message.get("method") == "session/request_permission":
+            await self._last_words()
+        await super()._receive(message)
+
+    def _call(self, known: Json) -> Call:
+        given, title = table(known, "rawInput"), string(known.get("title"))
+        kind, tool = KINDS.get(string(known.get("kind")), "other"), string(known.get("name"))
+        if kind == "other" and (ours := OUR_TOOL.fullmatch(tool)):
+            kind, tool = "mcp", f"mcp__{MCP_SERVER}__{ours[1]}"
+            title = phrase(tool)
+        elif kind == "shell":
+            title = string(given.get("command")) or title
+        elif kind in ("edit", "read"):
+            paths = [string(place.get("path")) for place in tables(known.get("locations"))]
+            title = relative(paths or [title], self._launch.worktree)
+        if kind != "mcp" and not tool.isidentifier():
+            tool = string(known.get("kind")) or "other"
+        return Call(string(known.get("toolCallId")), kind, title or tool, tool, given)
+
+
+def _failure(error: Rejected, otherwise: FailureKind) -> Failure:
+    kinds: list[FailureKind | None] = [
+        KIND_OF_STATUS.get(count(error.code)),
+        *(kind for kind, pattern in PHRASES.items() if re.search(pattern, str(error), re.IGNORECASE)),
+        "auth" if error.code == AUTH_REQUIRED else None,
+    ]
+    return Failure(next((kind for kind in kinds if kind), otherwise), str(error))

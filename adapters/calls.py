@@ -1,0 +1,102 @@
+"""An agent's tool calls: each meets the barrier once, and ends once."""
+
+import asyncio
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from .child import cut
+from .contract import Call, Host, Json, Result, Todo, Unheld
+
+Status = Literal["ok", "failed", "denied"]
+
+PROGRESS: dict[str, Literal["in_progress", "completed"]] = {
+    "in_progress": "in_progress",
+    "inProgress": "in_progress",
+    "completed": "completed",
+}
+
+
+class Calls:
+    def __init__(self, host: Host) -> None:
+        self.open: dict[str, Call] = {}
+        self._host = host
+        self._verdicts: dict[str, asyncio.Future[str | None]] = {}
+        self._refusals: dict[str, str] = {}
+
+    def __contains__(self, call: str) -> bool:
+        return call in self._verdicts
+
+    def refused(self, call: str) -> bool:
+        return call in self._refusals
+
+    async def hold(self, call: Call) -> str | None:
+        """The barrier's answer. An agent that asks again about a call gets the same one."""
+        if call.id in self:
+            return await asyncio.shield(self._verdicts[call.id])
+        verdict = self._begin(call)
+        try:
+            verdict.set_result(self._note(call, await self._host.barrier(call)))
+        finally:
+            if not verdict.done():
+                verdict.set_result("Outlast could not record this call.")
+        return verdict.result()
+
+    async def permit(self, call: Call, why: str) -> str | None:
+        """The barrier, unless the call has met it, and then a person's word."""
+        if (refusal := await self.hold(call)) is not None:
+            return refusal
+        return self._note(call, await self._host.permit(call, why))
+
+    async def saw(self, call: Call) -> None:
+        """The call is under way, whether or not it was held."""
+        if call.id not in self:
+            self._begin(call).set_result(None)
+            await self._host.emit(Unheld(call))
+
+    async def end(self, call: str, status: Status, output: str) -> None:
+        if self.open.pop(call, None) is None:
+            return
+        if call in self._refusals:
+            status, output = "denied", self._refusals.pop(call)
+        await self._host.emit(Result(call, status, cut(output)))
+
+    async def end_all(self) -> None:
+        for call in list(self.open):
+            await self.end(call, "failed", "The turn ended before this call gave a result.")
+
+    def _begin(self, call: Call) -> asyncio.Future[str | None]:
+        self.open[call.id] = call
+        self._verdicts[call.id] = asyncio.get_running_loop().create_future()
+        return self._verdicts[call.id]
+
+    def _note(self, call: Call, refusal: str | None) -> str | None:
+        if refusal is not None:
+            self._refusals[call.id] = refusal
+        return refusal
+
+
+def relative(paths: Iterable[str], worktree: Path) -> str:
+    """Paths as a title. One that is outside the worktree stays as it is."""
+
+    def shorten(path: str) -> str:
+        roots = (f"{worktree}/", f"{os.path.realpath(worktree)}/")
+        return next((path.removeprefix(root) for root in roots if path.startswith(root)), path)
+
+    return ", ".join(dict.fromkeys(shorten(path) for path in paths if path))
+
+
+def todo(items: Iterable[tuple[str, str]]) -> Todo:
+    return Todo([(text, PROGRESS.get(status, "pending")) for text, status in items])
+
+
+def phrase(tool: str) -> str:
+    """A title for a call that has no better one: `outlast note` for `mcp__outlast__note`."""
+    return tool.removeprefix("mcp__").replace("__", " ", 1)
+
+
+def denial(reason: str) -> Json:
+    """A PreToolUse hook's refusal, which Claude Code and Codex read alike."""
+    decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}

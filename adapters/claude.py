@@ -1,0 +1,267 @@
+"""Claude Code, through stream-json. Its barrier is a PreToolUse hook that calls back over the same pipe."""
+
+import json
+import uuid
+
+from .calls import Status, denial, phrase, relative, todo
+from .child import cut
+from .claude_meter import Meter
+from .contract import (
+    MCP_SERVER,
+    Call,
+    CallKind,
+    ConversationLost,
+    Failed,
+    Failure,
+    FailureKind,
+    Host,
+    Json,
+    Launch,
+)
+from .shapes import count, number, string, table, tables, text_of
+from .stream import KIND_OF_STATUS, Stream
+
+ARGUMENTS = (
+    *("-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json"),
+    *("--include-partial-messages", "--permission-prompt-tool=stdio", "--permission-mode=manual"),
+    # One would leave the job's worktree, and the other cannot be left without a person.
+    "--disallowedTools=EnterWorktree,EnterPlanMode",
+)
+DEFAULTS = {"CLAUDE_CODE_MAX_RETRIES": "4", "CLAUDE_CODE_ENABLE_TODO_TOOLS": "1"}
+HOOKS = {
+    event: [{"matcher": None, "hookCallbackIds": [event], "timeout": 86400, "onFailure": "block"}]
+    for event in ("PreToolUse", "UserPromptSubmit")  # the second only shows that hooks are live
+}
+NO_BARRIER = "Claude Code is not running Outlast's hooks: update it, and do not start it with --bare"
+
+# A tool's kind, and the field of its input that makes the title.
+TOOLS: dict[str, tuple[CallKind, str]] = {
+    **dict.fromkeys(("Bash", "PowerShell", "Monitor"), ("shell", "command")),
+    **dict.fromkeys(("Write", "Edit"), ("edit", "file_path")),
+    **dict.fromkeys(("Glob", "Grep"), ("search", "pattern")),
+    **dict.fromkeys(("Agent", "Task"), ("agent", "description")),
+    "NotebookEdit": ("edit", "notebook_path"),
+    "Read": ("read", "file_path"),
+    "WebSearch": ("fetch", "query"),
+    "WebFetch": ("fetch", "url"),
+}
+FAILURES: dict[str, FailureKind] = {
+    **dict.fromkeys(("prompt_too_long", "blocking_limit", "rapid_refill_breaker"), "context_full"),
+    **dict.fromkeys(("rate_limit", "billing_error"), "rate_limit"),
+    "authentication_failed": "auth",
+}
+CHATTER = {
+    *("keep_alive", "tool_progress", "tool_use_summary", "status", "thinking_tokens", "ui_invalidate"),
+    *("hook_started", "hook_progress", "hook_response", "permission_denied", "background_tasks_changed"),
+    *("task_updated", "task_progress", "task_notification", "commands_changed", "control_cancel_request"),
+}
+
+
+class Claude(Stream):
+    def __init__(self, launch: Launch, host: Host) -> None:
+        super().__init__(launch, host)
+        self._welcome: Json | None = None  # the answer to `initialize`
+        self._reopening = False
+        self._hooks_live = False
+        self._unread: set[str] = set()  # our messages that it has not taken up yet
+        self._answered = False
+        self._failure: Failure | None = None
+        self._cause = ""
+        self._resets_at: float | None = None
+        self._announced: dict[str, Call] = {}
+        self._subagents: dict[str, str] = {}  # each with the call that started it
+        self._tasks_by_id: dict[str, tuple[str, str]] = {}
+        self._meter = Meter(host)
+
+    async def open(self, conversation: str | None) -> None:
+        self._reopening = conversation is not None
+        self.conversation = conversation or str(uuid.uuid4())
+        program, *arguments = self._launch.mcp_command
+        server = {"command": program, "args": arguments, "alwaysLoad": True}
+        chosen = [
+            f"--{'resume' if self._reopening else 'session-id'}={self.conversation}",
+            f"--mcp-config={json.dumps({'mcpServers': {MCP_SERVER: server}})}",
+            *([f"--model={self._launch.model}"] if self._launch.model else []),
+        ]
+        env = {**DEFAULTS, **self._launch.env, "CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS": "1"}
+        await self._start([*ARGUMENTS, *chosen], env)
+        self._control("initialize", hooks=HOOKS)
+        await self._until(lambda: self._welcome is not None or self._failure)
+        if self._failure:
+            raise ConversationLost(self._failure.message) if self._reopening else Failed(self._failure)
+        if not all(table(self._welcome).get(fact) for fact in ("hooks_applied", "hook_on_failure_supported")):
+            raise Failed(Failure("crash", NO_BARRIER))
+
+    async def turn(self, prompt: str) -> None:
+        self._busy, self._answered, self._failure, self._cause = True, False, None, ""
+        self._tell(prompt)
+        await self._until(lambda: not self._busy)
+        await self._calls.end_all()
+        if self._failure:
+            raise Failed(self._failure)
+
+    async def steer(self, text: str) -> bool:
+        if self._busy and not self._fault:
+            self._tell(text)
+            return True
+        return False
+
+    def _interrupt(self) -> None:
+        self._control("interrupt")
+
+    def _control(self, subtype: str, **fields: object) -> None:
+        self._send(
+            {"type": "control_request", "request_id": subtype, "request": {"subtype": subtype, **fields}}
+        )
+
+    def _tell(self, text: str) -> None:
+        self._unread.add(name := str(uuid.uuid4()))
+        content = f" {text}" if text.startswith("/") else text  # else it is run as a slash command
+        self._send({"type": "user", "uuid": name, "message": {"role": "user", "content": content}})
+
+    async def _receive(self, message: Json) -> None:
+        kind = string(message.get("subtype" if message.get("type") == "system" else "type"))
+        match kind:
+            case "control_request":
+                await self._aside(self._respond(message))
+            case "control_response":
+                if table(message, "response").get("request_id") == "initialize":
+                    self._welcome = table(message, "response", "response")
+            case "init":
+                await self._check_start(message)
+            case "command_lifecycle":
+                if message.get("state") != "queued":
+                    self._unread.discard(string(message.get("command_uuid")))
+            case "session_state_changed":
+                # Background subagents go on past a result: only this marks the end.
+                if message.get("state") == "idle" and self._answered and not self._unread:
+                    self._busy = False
+            case "stream_event":
+                self._host.alive()
+                await self._meter.watch(table(message, "event"))
+            case "assistant" if tables(table(message, "message").get("content")):
+                await self._replied(message)
+            case "user" if table(message, "message"):
+                await self._returned(message)
+            case "result":
+                await self._concluded(message)
+            case "task_started":
+                self._subagents[string(message.get("task_id"))] = string(message.get("tool_use_id"))
+            case "rate_limit_event":
+                limit = table(message, "rate_limit_info")
+                self._resets_at = number(limit.get("resetsAt")) if limit.get("status") == "rejected" else None
+            case _ if kind not in CHATTER:
+                await self._keep(kind or "unknown event", message)
+            case _:
+                pass
+
+    async def _check_start(self, init: Json) -> None:
+        if not self._hooks_live:
+            self._interrupt()
+            raise Failed(Failure("crash", NO_BARRIER))
+        for server in tables(init.get("mcp_servers")):
+            if server.get("status") == "failed":
+                await self._keep(f"MCP server {server.get('name')} did not start", server)
+
+    async def _respond(self, message: Json) -> None:
+        request = table(message, "request")
+        response: Json = {"subtype": "success", "request_id": message.get("request_id"), "response": {}}
+        match request.get("subtype"), request.get("callback_id"):
+            case "hook_callback", "UserPromptSubmit":
+                self._hooks_live = True
+            case "hook_callback", "PreToolUse":
+                response["response"] = await self._hold(table(request, "input"))
+            case "can_use_tool", _:
+                response["response"] = await self._permit(request)
+            case _:
+                response |= {"subtype": "error", "error": "Outlast does not take this request"}
+                await self._keep("unknown request", message)
+        self._send({"type": "control_response", "response": response})
+
+    async def _hold(self, hook: Json) -> Json:
+        parent = self._subagents.get(string(hook.get("agent_id")))
+        call = self._call(hook.get("tool_use_id"), hook.get("tool_name"), hook.get("tool_input"), parent)
+        if (refusal := await self._calls.hold(call)) is not None:
+            return denial(refusal)
+        if call.input.get("dangerouslyDisableSandbox") and table(self._welcome).get("sandbox_enabled"):
+            return {}
+        # An allow settles the ordinary prompts alone. The user's deny and ask rules and hooks outrank it.
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}}
+
+    async def _permit(self, request: Json) -> Json:
+        call = self._call(request.get("tool_use_id"), request.get("tool_name"), request.get("input"))
+        questions = [string(one.get("question")) for one in tables(call.input.get("questions"))]
+        why = (
+            " ".join(questions)
+            or string(request.get("decision_reason"))
+            or "Claude Code's settings ask first"
+        )
+        if (refusal := await self._calls.permit(self._calls.open.get(call.id, call), why)) is not None:
+            return {"behavior": "deny", "message": refusal}
+        return {"behavior": "allow", "updatedInput": call.input}
+
+    async def _replied(self, message: Json) -> None:
+        reply, parent = table(message, "message"), string(message.get("parent_tool_use_id")) or None
+        if message.get("error") or reply.get("model") == "<synthetic>":
+            self._cause = string(message.get("error"))
+            return
+        for block in tables(reply.get("content")):
+            match block.get("type"):
+                case "text":  # a subagent's words are not the agent's last words
+                    await self._say("thought" if parent else "message", string(block.get("text")))
+                case "thinking" | "redacted_thinking":
+                    await self._say("thought", string(block.get("thinking")))
+                case "tool_use":
+                    call = self._call(block.get("id"), block.get("name"), block.get("input"), parent)
+                    self._announced[call.id] = call
+                case _:
+                    await self._keep("unknown content", block)
+
+    async def _returned(self, message: Json) -> None:
+        denied = any(
+            meta.get("non_execution_kind") == "permission-rule"
+            for meta in tables(message.get("tool_result_meta"))
+        )
+        for block in tables(table(message, "message").get("content")):
+            name = string(block.get("tool_use_id"))
+            if call := self._announced.pop(name, None):
+                await self._calls.saw(call)  # a call with invalid input is turned down before the hook
+            status: Status = "denied" if denied else "failed" if block.get("is_error") else "ok"
+            await self._calls.end(name, status, text_of(block.get("content")))
+            if call and status == "ok" and not call.parent:
+                await self._track_tasks(call, table(message, "tool_use_result"))
+
+    async def _track_tasks(self, call: Call, result: Json) -> None:
+        tasks = self._tasks_by_id
+        if call.tool in ("TaskCreate", "TaskUpdate"):
+            name = string(table(result, "task").get("id") or call.input.get("taskId"))
+            subject, status = tasks.get(name, (f"Task {name}", "pending"))
+            tasks[name] = (
+                string(call.input.get("subject")) or subject,
+                string(call.input.get("status")) or status,
+            )
+            await self._host.emit(todo(task for task in tasks.values() if task[1] != "deleted"))
+        elif call.tool == "TodoWrite":
+            items = tables(call.input.get("todos"))
+            await self._host.emit(
+                todo((string(one.get("content")), string(one.get("status"))) for one in items)
+            )
+
+    async def _concluded(self, result: Json) -> None:
+        await self._meter.settle(table(result, "model_usage_since_last_result"))
+        self._answered = True
+        if result.get("subtype") == "success" and result.get("is_error") is False:
+            return
+        kind = FAILURES.get(string(result.get("terminal_reason"))) or FAILURES.get(self._cause)
+        kind = kind or KIND_OF_STATUS.get(count(result.get("api_error_status")), "provider")
+        said = string(result.get("result")) or str(result.get("errors") or result.get("subtype"))
+        self._failure = Failure(kind, cut(said), self._resets_at if kind == "rate_limit" else None)
+        self._busy = False
+
+    def _call(self, name: object, tool: object, given: object, parent: str | None = None) -> Call:
+        tool, given = string(tool), table(given)
+        kind, field = TOOLS.get(tool, ("mcp" if tool.startswith("mcp__") else "other", ""))
+        title = string(given.get(field))
+        if kind in ("read", "edit"):
+            title = relative([title], self._launch.worktree)
+        return Call(string(name), kind, title or phrase(tool), tool, given, parent)

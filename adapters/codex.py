@@ -1,0 +1,303 @@
+"""Codex, through `codex app-server`. All our settings travel with the thread, so none is written down."""
+
+import uuid
+
+from .calls import Status, relative, todo
+from .child import cut
+from .codex_barrier import A_DAY, TOOL, Barrier, are_live, hook_config, our_hooks
+from .contract import (
+    MCP_SERVER,
+    Call,
+    CallKind,
+    ConversationLost,
+    Failed,
+    Failure,
+    FailureKind,
+    Host,
+    Json,
+    Launch,
+    Tool,
+)
+from .prices import priced
+from .rpc import CLIENT, Rejected, Rpc
+from .shapes import count, number, string, strings, table, tables, text_of
+from .stream import KIND_OF_STATUS
+
+# Typing into a terminal and subagents would both get round the barrier.
+CONFIG = {"features.unified_exec_tty": False, "agents.enabled": False}
+DEFAULTS = {"features.unbounded_connection_retries": False, "tools.update_plan.enabled": True}
+NO_BARRIER = "Codex is not running Outlast's hooks: update it, and do not turn off `features.hooks`"
+
+CALL_ITEMS: dict[str, CallKind] = {
+    "commandExecution": "shell",
+    "fileChange": "edit",
+    "mcpToolCall": "mcp",
+    "webSearch": "fetch",
+}
+STATUSES: dict[str, Status] = {"failed": "failed", "declined": "denied"}
+FAILURES: dict[str, FailureKind] = {
+    **dict.fromkeys(("usageLimitExceeded", "rateLimitExceeded", "apiKeySpendLimitExceeded"), "rate_limit"),
+    **dict.fromkeys(("projectSpendLimitExceeded", "organizationSpendLimitExceeded"), "rate_limit"),
+    "contextWindowExceeded": "context_full",
+    "unauthorized": "auth",
+}
+# The other errors are told apart only by their text.
+PHRASES: dict[str, FailureKind] = {"context_length_exceeded": "context_full", "environment variable": "auth"}
+CHATTER = (
+    *("thread/", "turn/diff/", "turn/moderationMetadata", "account/", "app/", "skills/", "remoteControl/"),
+    *("mcpServer/", "serverRequest/", "model/verification", "model/safetyBuffering/", "configWarning"),
+)
+
+
+class Codex(Rpc):
+    def __init__(self, launch: Launch, host: Host) -> None:
+        super().__init__(launch, host)
+        self._barrier = Barrier(self._calls, launch.worktree, self._within)
+        self._model = ""
+        self._turn = ""
+        self._outcome: Json = {}
+        self._untold: list[str] = []
+        self._in_history: list[str] = []  # of those, what the next model request will carry
+        self._tokens: Json = {}
+        self._resets_at: float | None = None
+
+    async def open(self, conversation: str | None) -> None:
+        self._host.offer(
+            Tool(TOOL, "Used by Outlast's hooks. Never call it.", {"type": "object"}, self._hooked)
+        )
+        await self._start(["app-server"], self._launch.env)
+        try:
+            await self._request("initialize", {"clientInfo": CLIENT})
+            self._notify("initialized", {})
+            opened = await self._open_thread(await self._settings(), conversation)
+            thread = string(table(opened, "thread").get("id"))
+            listing = await self._request("hooks/list", {"threadId": thread})
+        except Rejected as error:
+            raise Failed(Failure("crash", f"Codex did not start: {error}")) from error
+        if not are_live(listing):
+            raise Failed(Failure("crash", NO_BARRIER))
+        self.conversation, self._model = thread, string(opened.get("model"))
+
+    async def turn(self, prompt: str) -> None:
+        await self._one_turn(prompt)
+        while self._untold:  # steering that came too late for that turn
+            late, self._untold, self._in_history = self._untold, [], []
+            await self._one_turn("\n\n".join(late))
+
+    async def steer(self, text: str) -> bool:
+        if not self._busy or self._fault:
+            return False
+        self._untold.append(text := cut(text))
+        if self._turn:
+            self._steer(text)
+        return True
+
+    def _steer(self, text: str) -> None:
+        self._ask("turn/steer", {**self._input(text), "expectedTurnId": self._turn})
+
+    def _interrupt(self) -> None:
+        self._ask("turn/interrupt", {"threadId": self.conversation, "turnId": self._turn})
+
+    def _input(self, text: str) -> Json:
+        return {"threadId": self.conversation, "input": [{"type": "text", "text": text}]}
+
+    async def _settings(self) -> Json:
+        """Ours where the user has none. With a `cwd`, Codex would write trust into the user's config."""
+        theirs = table(await self._request("config/read", {"cwd": str(self._launch.worktree)}), "config")
+        config = CONFIG | hook_config()
+        for key, value in DEFAULTS.items():
+            *path, last = key.split(".")
+            if table(theirs, *path).get(last) is None:
+                config[key] = value
+        return {
+            "model": self._launch.model,
+            "approvalPolicy": None if theirs.get("approval_policy") else "on-request",
+            "sandbox": None
+            if theirs.get("sandbox_mode") or theirs.get("default_permissions")
+            else "workspace-write",
+            "config": config,
+        }
+
+    async def _open_thread(self, settings: Json, conversation: str | None) -> Json:
+        # Hooks are skipped in silence unless trusted by their hashes, and only a thread can tell those.
+        trial = await self._request("thread/start", {**settings, "ephemeral": True})
+        about = {"threadId": table(trial, "thread").get("id")}
+        hooks = our_hooks(await self._request("hooks/list", about))
+        await self._request("thread/unsubscribe", about)
+        program, *arguments = self._launch.mcp_command
+        settings["config"] |= {
+            "hooks.state": {
+                string(hook.get("key")): {"trusted_hash": hook.get("currentHash")} for hook in hooks
+            },
+            f"mcp_servers.{MCP_SERVER}": {
+                "command": program,
+                "args": arguments,
+                "required": True,
+                "tool_timeout_sec": 2 * A_DAY,  # the hook, which fails closed, must time out first
+                "default_tools_approval_mode": "approve",
+            },
+        }
+        if conversation is None:
+            return await self._request("thread/start", settings)
+        try:
+            return await self._request(
+                "thread/resume", {**settings, "threadId": conversation, "excludeTurns": True}
+            )
+        except Rejected as error:
+            raise ConversationLost(str(error)) from error
+
+    async def _one_turn(self, prompt: str) -> None:
+        self._busy, self._turn = True, ""
+        try:
+            await self._request("turn/start", self._input(prompt))
+        except Rejected as error:
+            self._busy = False
+            raise Failed(Failure("crash", f"Codex did not take the prompt: {error}")) from error
+        await self._until(lambda: not self._busy)
+        await self._calls.end_all()
+        if self._outcome.get("status") != "completed":
+            raise Failed(self._failure(table(self._outcome, "error")))
+
+    def _failure(self, error: Json) -> Failure:
+        info = error.get("codexErrorInfo")
+        said = string(error.get("message")) or f"the turn was {self._outcome.get('status')}"
+        kinds = [
+            FAILURES.get(string(info)),
+            *(KIND_OF_STATUS.get(count(table(one).get("httpStatusCode"))) for one in table(info).values()),
+            *(kind for phrase, kind in PHRASES.items() if phrase in said),
+        ]
+        kind = next((kind for kind in kinds if kind), "provider")
+        return Failure(kind, cut(said), self._resets_at if kind == "rate_limit" else None)
+
+    async def _hooked(self, hook: Json) -> str:
+        try:
+            return await self._barrier.answer(hook)
+        except Exception as fault:
+            self._break(fault)
+            raise
+        finally:
+            self._changed.set()
+
+    async def _notified(self, method: str, params: Json) -> bool:
+        if self.conversation and params.get("threadId") not in (None, self.conversation):
+            return True
+        match method:
+            case "turn/started":
+                self._turn = string(table(params, "turn").get("id"))
+                for text in self._untold:
+                    self._steer(text)
+            case "turn/completed":
+                self._busy, self._outcome = False, table(params, "turn")
+            case "hook/started":
+                self._hook_started(table(params, "run"))
+            case "hook/completed":
+                await self._barrier.hook_completed(table(params, "run"))
+            case "item/started" | "item/completed":
+                return await self._item(table(params, "item"), ended=method == "item/completed")
+            case "turn/plan/updated":
+                steps = tables(params.get("plan"))
+                await self._host.emit(
+                    todo((string(one.get("step")), string(one.get("status"))) for one in steps)
+                )
+            case "thread/tokenUsage/updated":
+                await self._spent(table(params, "tokenUsage"))
+            case "account/rateLimits/updated":
+                windows = [table(params, "rateLimits", name) for name in ("primary", "secondary")]
+                full = [
+                    number(one.get("resetsAt")) for one in windows if count(one.get("usedPercent")) >= 100
+                ]
+                self._resets_at = max(filter(None, full), default=None)
+            case "error":
+                return not params.get("willRetry")  # a last error comes again with the turn's end
+            case _ if method.startswith("item/"):
+                self._host.alive()
+            case _:
+                return method.startswith(CHATTER)
+        return True
+
+    def _hook_started(self, run: Json) -> None:
+        self._barrier.hook_started(run)
+        if run.get("eventName") == "preModelRequest":
+            while self._in_history:
+                if (text := self._in_history.pop()) in self._untold:
+                    self._untold.remove(text)
+
+    async def _item(self, item: Json, ended: bool) -> bool:
+        kind = string(item.get("type"))
+        if kind in CALL_ITEMS:
+            await self._call_item(item, CALL_ITEMS[kind], ended)
+        elif not ended:
+            self._host.alive()
+        elif kind in ("agentMessage", "plan"):
+            await self._say("message", string(item.get("text")))
+        elif kind == "reasoning":
+            await self._say(
+                "thought", "\n\n".join(strings(item.get("summary")) or strings(item.get("content")))
+            )
+        elif kind == "userMessage":
+            self._in_history.append(text_of(item.get("content")))
+        else:
+            return item.get("id") in list(self._calls.open)
+        return True
+
+    async def _call_item(self, item: Json, kind: CallKind, ended: bool) -> None:
+        name, begun = string(item.get("id")), self._barrier.begun
+        changed = relative(
+            (string(one.get("path")) for one in tables(item.get("changes"))), self._launch.worktree
+        )
+        if ended or kind != "fetch":  # the provider's own search has its query only at the end
+            title = string(item.get("command") or item.get("query") or item.get("tool")) or changed
+            await self._calls.saw(Call(name, kind, title, string(item.get("type")), table(item, "arguments")))
+        begun.add(name)
+        if ended:
+            output = string(item.get("aggregatedOutput")) or text_of(table(item, "result").get("content"))
+            output = output or string(table(item, "error").get("message"))
+            if code := item.get("exitCode"):
+                output += f"\nExit code {code}"
+            await self._calls.end(name, STATUSES.get(string(item.get("status")), "ok"), output)
+            begun.discard(name)
+
+    async def _spent(self, tokens: Json) -> None:
+        """The totals run on from earlier attempts, and are repeated when nothing was spent."""
+        before, self._tokens = self._tokens, table(tokens, "total")
+        if self._turn and self._tokens != before:
+            keys = ("inputTokens", "outputTokens", "cachedInputTokens", "cacheWriteInputTokens")
+            last = table(tokens, "last")
+            await self._host.emit(await priced(self._model, *(count(last.get(key)) for key in keys)))
+
+    async def _requested(self, method: str, params: Json) -> Json | None:
+        match method:
+            case "item/commandExecution/requestApproval" | "item/fileChange/requestApproval":
+                allowed = await self._permit(method, params, "it would leave Codex's sandbox or rules")
+                return {"decision": "accept" if allowed else "decline"}
+            case "item/permissions/requestApproval":
+                allowed = await self._permit(method, params, "it would widen Codex's sandbox")
+                return {"permissions": table(params, "permissions") if allowed else {}}
+            case "item/tool/requestUserInput":
+                questions = [string(one.get("question")) for one in tables(params.get("questions"))]
+                await self._permit(method, params, " ".join(questions))
+                return {"answers": {}}
+            case "mcpServer/elicitation/request":
+                allowed = await self._permit(method, params, string(params.get("message")))
+                return {"action": "accept" if allowed else "decline"}
+            case _:
+                await self._keep(method, params)
+                return None
+
+    async def _permit(self, method: str, params: Json, why: str) -> bool:
+        server = f"mcp__{params.get('serverName')}__"
+        asking = (
+            call
+            for call in self._calls.open.values()
+            if call.id == params.get("itemId") or call.tool.startswith(server)
+        )
+        call = next(asking, None)
+        if reason := string(params.get("reason")):
+            why = f"{why}: {reason}"
+        own = Call(f"request-{uuid.uuid4().hex}", "other", why, method, params)
+        self._barrier.begun.add(own.id)
+        refusal = await self._calls.permit(call or own, why)
+        await self._calls.end(own.id, "ok", "")
+        if refusal is not None:  # the answer has no room for a reason
+            await self.steer(f"Outlast refused `{(call or own).title}`: {refusal}")
+        return refusal is None
