@@ -51,16 +51,13 @@ def git(
     *args: str | bytes,
     input: bytes | None = None,
     env: Mapping[str, str] | None = None,
+    settings: Iterable[str] = (),
     umask: int = -1,
 ) -> bytes:
-    """Run git and return its output. `env` is added to the cleaned environment."""
+    """Run git and return its output. `env` adds to the cleaned environment; `settings` are `name=value`."""
+    command = [*COMMAND, *(word for setting in settings for word in ("-c", setting)), *args]
     done = subprocess.run(
-        [*COMMAND, *args],
-        cwd=cwd,
-        input=input or b"",
-        env=_environment(env),
-        umask=umask,
-        capture_output=True,
+        command, cwd=cwd, input=input or b"", env=_environment(env), umask=umask, capture_output=True
     )
     if done.returncode:
         raise _error(os.fsdecode(args[0]), done.stderr, done.returncode)

@@ -1,0 +1,117 @@
+"""Which paths a checkpoint covers. Git says what is tracked and what is ignored; we remember its answers."""
+
+import os
+import stat
+from collections.abc import Container, Iterable
+from contextlib import suppress
+
+from ..core.checkpoint import Uncovered
+from ..git import GitError, git
+from .files import Stamp, WorkspaceError, folders_of, git_folder, parents, stamp
+
+
+class Coverage:
+    """A key is a path, with a slash at the end if it is a folder: ignore rules tell the two apart."""
+
+    def __init__(self, root: bytes, common: bytes) -> None:
+        self.tracked: set[bytes] = set()  # keys
+        self.kept: set[bytes] = set()  # paths
+        self._root = root
+        self._common = common
+        self._ignored: dict[bytes, bool] = {}
+        self._rules: dict[bytes, Stamp] = {}  # each folder's .gitignore
+        self._outer_rules: dict[bytes, Stamp] = {}  # the files beyond the worktree that hold or name rules
+        self._nested: dict[bytes, tuple[Stamp, set[bytes]]] = {}  # a nested repository's index and keys
+
+    def track(self, keys: Iterable[bytes]) -> set[bytes]:
+        """Take the index's keys, and return the paths that joined or left."""
+        previous, self.tracked = self.tracked, _with_folders(keys)
+        return {key.rstrip(b"/") for key in previous ^ self.tracked}
+
+    def forget(self) -> None:
+        self._ignored.clear()
+
+    def shifted(self) -> bool:
+        """Whether something that no watch sees may have changed what is covered."""
+        if not self._outer_rules or any(stamp(path) != was for path, was in self._outer_rules.items()):
+            self._outer_rules = {path: stamp(path) for path in self._outer_rule_files()}
+            self.forget()
+            return True
+        return any(self._index_stamp(folder) != was for folder, (was, _) in self._nested.items())
+
+    def enter(self, folder: bytes, names: list[bytes]) -> None:
+        """Note a folder's own rules and repository, before anything in it is judged."""
+        path = os.path.join(self._root, folder, b".gitignore")
+        rules = stamp(path) if b".gitignore" in names else None
+        if rules is None and b".gitignore" in names:
+            _refuse_pipe(path)
+        if self._rules.setdefault(folder, rules) != rules:
+            self._rules[folder] = rules
+            self.forget()
+        if folder and b".git" in names:
+            self._enter_repository(folder)
+        else:
+            self._nested.pop(folder, None)
+
+    def narrow(self, walked: Container[bytes]) -> None:
+        """Drop the nested repositories whose folders are gone, or ignored."""
+        self._nested = {folder: known for folder, known in self._nested.items() if folder in walked}
+
+    @property
+    def repositories(self) -> list[bytes]:
+        return list(self._nested)
+
+    def judge(self, keys: list[bytes]) -> list[Uncovered | None]:
+        """Why each key is not covered, or None if it is."""
+        self._ask([key for key in keys if key not in self._ignored])
+        return [self._verdict(key) for key in keys]
+
+    def _verdict(self, key: bytes) -> Uncovered | None:
+        if not self._ignored[key]:
+            return "kept" if key.rstrip(b"/") in self.kept else None
+        inner = (self._nested[folder][1] for folder in parents(key) if folder in self._nested)
+        return None if key in self.tracked or any(key in keys for keys in inner) else "ignored"
+
+    def _ask(self, keys: list[bytes]) -> None:
+        if not keys:
+            return
+        # "./" stops a leading colon from being read as pathspec magic. Git sees for itself what is a folder.
+        names = [b"./" + key.rstrip(b"/") for key in keys]
+        try:
+            answer = git(self._root, "check-ignore", "--no-index", "-z", "--stdin", input=b"\0".join(names))
+        except GitError as error:
+            if error.status != 1:  # 1: none of them is ignored
+                raise
+            answer = b""
+        ignored = set(answer.split(b"\0"))
+        self._ignored.update((key, name in ignored) for key, name in zip(keys, names, strict=True))
+
+    def _enter_repository(self, folder: bytes) -> None:
+        index = self._index_stamp(folder)
+        if folder not in self._nested or self._nested[folder][0] != index:
+            names: list[bytes] = []
+            with suppress(GitError, OSError):  # a broken repository tracks nothing
+                names = git(self._root + folder, "ls-files", "-z", env={"GIT_DIR": ".git"}).split(b"\0")[:-1]
+            self._nested[folder] = index, _with_folders(folder + b"/" + name for name in names)
+
+    def _index_stamp(self, folder: bytes) -> Stamp:
+        return stamp(git_folder(self._root + folder) + b"/index")
+
+    def _outer_rule_files(self) -> list[bytes]:
+        home = os.path.expanduser(b"~")
+        settings = (os.environb.get(b"XDG_CONFIG_HOME") or home + b"/.config") + b"/git/"
+        lookup = ("config", "--path", "--default", settings + b"ignore", "--get", "core.excludesFile")
+        excludes = os.path.join(self._root, git(self._root, *lookup).removesuffix(b"\n"))
+        ours = [self._common + b"/info/exclude", self._common + b"/config"]
+        return [excludes, *ours, settings + b"config", home + b"/.gitconfig"]
+
+
+def _with_folders(keys: Iterable[bytes]) -> set[bytes]:
+    found = set(keys)
+    return found | {folder + b"/" for folder in folders_of(found)}
+
+
+def _refuse_pipe(path: bytes) -> None:
+    with suppress(OSError):
+        if stat.S_ISFIFO(os.lstat(path).st_mode):
+            raise WorkspaceError(f"{os.fsdecode(path)!r} is a named pipe, on which git would hang: remove it")

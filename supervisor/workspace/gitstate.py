@@ -1,0 +1,180 @@
+"""Git's half of a checkpoint: HEAD, the staged changes, and any operation in progress.
+
+GitState.blob is a stored format. Version 1 is this JSON object, with names and contents as `path_text`:
+
+    {"version": 1,
+     "staged": [[path, mode, object, stage], ...],   the index less HEAD's tree; mode 0 is a removal
+     "intended": [path, ...],                        `git add --intent-to-add`
+     "files": {name: content}}                       the operation's files in the worktree's git folder
+"""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..core.checkpoint import GitState, path_bytes, path_text
+from ..git import GitError, git
+from .files import WorkspaceError, blob_id, contents, stamp, write
+from .repository import GITLINK, Repository, Staged
+
+VERSION = 1
+REBASES = (b"rebase-merge", b"rebase-apply")
+OPERATION = {
+    *(b"MERGE_HEAD", b"MERGE_MSG", b"MERGE_MODE", b"MERGE_RR", b"MERGE_AUTOSTASH", b"AUTO_MERGE"),
+    *(b"SQUASH_MSG", b"CHERRY_PICK_HEAD", b"REVERT_HEAD", b"REBASE_HEAD", b"sequencer", *REBASES),
+}
+BESIDE_REBASE = {b"ORIG_HEAD", b"refs/rewritten"}
+OBJECT_NAME = re.compile(rb"\b[0-9a-f]{7,64}\b")
+
+
+class Unfinished(NamedTuple):
+    """All that git holds and no commit does."""
+
+    staged: list[Staged]
+    intended: list[bytes]
+    files: dict[bytes, bytes]
+
+    def encode(self) -> bytes:
+        fields = {
+            "version": VERSION,
+            "staged": [[path_text(path), *rest] for path, *rest in sorted(self.staged)],
+            "intended": [path_text(path) for path in sorted(self.intended)],
+            "files": {path_text(name): path_text(content) for name, content in sorted(self.files.items())},
+        }
+        return json.dumps(fields, separators=(",", ":")).encode()
+
+
+def decode(state: GitState, load: Callable[[str], bytes]) -> Unfinished:
+    if state.blob is None:
+        return Unfinished([], [], {})
+    fields = json.loads(load(state.blob))
+    if fields["version"] > VERSION:
+        raise WorkspaceError("this checkpoint was made by a newer Outlast: upgrade to restore it")
+    files = {path_bytes(name): path_bytes(content) for name, content in fields["files"].items()}
+    for name in files:
+        ours = any(name == top or name.startswith(top + b"/") for top in OPERATION | BESIDE_REBASE)
+        if not ours or b".." in name.split(b"/"):
+            raise WorkspaceError(f"this checkpoint is damaged (it names {name!r}): choose another step")
+    staged = [Staged(path_bytes(path), *rest) for path, *rest in fields["staged"]]
+    return Unfinished(staged, [path_bytes(path) for path in fields["intended"]], files)
+
+
+def fingerprint(repository: Repository) -> object:
+    """Differs whenever the state may, and takes no git process."""
+    head = contents(repository.private + b"/HEAD") or b""
+    shared = [b"packed-refs", b"reftable/tables.list", head.removeprefix(b"ref: ").strip()]
+    paths = [repository.common + b"/" + name for name in shared]
+    paths += [repository.private + b"/index", repository.private + b"/reftable/tables.list"]
+    return head, [stamp(path) for path in paths], operation_files(repository)
+
+
+def capture(
+    repository: Repository, last_head: str, save: Callable[[str, bytes], None]
+) -> tuple[GitState, list[bytes]]:
+    """The state, saved and pinned, and the keys of what is tracked."""
+    head = repository.resolve("HEAD", inside=True) or last_head  # an orphan branch has no commit yet
+    try:
+        entries = repository.index.entries()
+        staged, intended = _staged(repository, head, entries)
+    except GitError:  # a damaged index must not stop checkpoints, and a restore or a commit replaces it
+        entries, staged, intended = (
+            [Staged(path, *file) for path, file in repository.tree(head).items()],
+            [],
+            [],
+        )
+    unfinished = Unfinished(staged, intended, operation_files(repository))
+    state = GitState(head, None, (head,))
+    if any(unfinished):
+        content = unfinished.encode()
+        blob = blob_id(repository.algorithm, content)
+        state = GitState(head, blob, tuple(sorted({head, *_needs(repository, unfinished)})))
+        save(blob, content)
+    repository.pin(state.pins)
+    return state, [entry.path + b"/" if entry.mode == GITLINK else entry.path for entry in entries]
+
+
+def _staged(repository: Repository, head: str, entries: list[Staged]) -> tuple[list[Staged], list[bytes]]:
+    def differences(*options: str) -> set[Staged]:
+        command = ("diff-index", "--cached", "-z", "--no-renames", "--ignore-submodules=none", *options)
+        fields = repository.index.git(*command, head, "--").split(b"\0")
+        rows = zip(fields[1::2], (field.decode().split() for field in fields[::2]), strict=False)
+        return {Staged(path, int(row[1], 8), row[3]) for path, row in rows}  # a conflict reads as a removal
+
+    staged, empty = differences(), blob_id(repository.algorithm, b"")
+    intended: list[bytes] = []
+    if any(entry.blob == empty for entry in entries):
+        visible, staged = staged, differences("--ita-invisible-in-index")
+        intended = [entry.path for entry in visible - staged]
+    return [*staged, *(entry for entry in entries if entry.stage)], intended
+
+
+def _needs(repository: Repository, unfinished: Unfinished) -> set[str]:
+    """The objects to pin. Blobs are gathered into one tree, so that a large `git add` costs one ref."""
+    names = {entry.blob.encode() for entry in unfinished.staged if entry.mode not in (0, GITLINK)}
+    names.update(*map(OBJECT_NAME.findall, unfinished.files.values()))
+    check = ("cat-file", "--buffer", "--batch-check=%(objecttype) %(objectname)")
+    answer = git(repository.root, *check, input=b"\n".join(names), env={"GIT_NO_LAZY_FETCH": "1"})
+    found = {tuple(line.split()) for line in answer.decode().splitlines()}
+    needs = {name for kind, name in found if kind in ("commit", "tree", "tag")}
+    if blobs := "".join(f"100644 blob {name}\t{name}\n" for kind, name in found if kind == "blob"):
+        needs.add(repository.git("mktree", input=blobs.encode()).decode().strip())
+    return needs
+
+
+def operation_files(repository: Repository) -> dict[bytes, bytes]:
+    top = repository.private + b"/"
+    names = sorted(OPERATION.intersection(os.listdir(top)))
+    if any(rebase in names for rebase in REBASES):
+        names += BESIDE_REBASE
+    found: dict[bytes, bytes] = {}
+    for name in names:
+        if (content := contents(top + name)) is not None:
+            # The branch being rebased is left out: after a restore it is the job's own, also in a fork.
+            found[name] = b"" if name.endswith(b"/head-name") else content
+        else:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                names += [name + b"/" + child for child in os.listdir(top + name)]
+    return found
+
+
+def end_operation(repository: Repository) -> None:
+    for name in OPERATION | {b"refs/rewritten"}:
+        path = repository.private + b"/" + name
+        with suppress(FileNotFoundError, NotADirectoryError):
+            (shutil.rmtree if os.path.isdir(path) else os.unlink)(path)
+
+
+def check_present(repository: Repository, state: GitState) -> None:
+    """Pin what a state needs, which also shows, before anything is changed, that it is all there."""
+    try:
+        repository.pin((state.head, *state.pins))
+    except GitError as error:
+        raise WorkspaceError(
+            f"the repository lacks an object of that checkpoint ({error}): fetch it, or choose another step"
+        ) from error
+
+
+def apply(repository: Repository, head: str, unfinished: Unfinished) -> None:
+    """Make git's state this one. The files are in place already."""
+    end_operation(repository)
+    with repository.next_index(head) as index:
+        index.git("read-tree", "--reset", "-i", "--no-sparse-checkout", head)
+        index.put(sorted(unfinished.staged, key=lambda entry: entry.mode != 0))
+        if intended := [path for path in unfinished.intended if os.path.lexists(repository.root + path)]:
+            with suppress(GitError):  # git refuses one that has since moved behind a link
+                index.git("add", "-N", "-f", "--pathspec-from-file=-", "--pathspec-file-nul", paths=intended)
+        with suppress(GitError):  # only git's stat cache, which a failing filter may keep it from filling
+            index.git("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
+    files, tip, detach_at = dict(unfinished.files), head, None
+    for rebase in REBASES:
+        if rebase + b"/head-name" in files:
+            # A rebase works on a detached HEAD, and ends by moving the branch from where it began.
+            files[rebase + b"/head-name"] = os.fsencode(repository.branch) + b"\n"
+            tip, detach_at = files.get(rebase + b"/orig-head", b"").decode().strip() or head, head
+    repository.move_head(tip, "restore", detach_at)
+    for name, content in files.items():
+        write(repository.private + b"/" + name, content)

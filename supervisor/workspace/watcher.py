@@ -1,0 +1,81 @@
+"""inotify, read directly: it names the paths to look at, or admits that it cannot."""
+
+import ctypes
+import os
+import struct
+import sys
+
+from .files import GONE, UNREADABLE
+
+MODIFY, ATTRIB, CLOSE_WRITE, MOVED_FROM, MOVED_TO = 0x2, 0x4, 0x8, 0x40, 0x80
+CREATE, DELETE, DELETE_SELF, MOVE_SELF, UNMOUNT, OVERFLOW = 0x100, 0x200, 0x400, 0x800, 0x2000, 0x4000
+ONLYDIR, EXCL_UNLINK = 0x1000000, 0x4000000
+CHANGES = MODIFY | ATTRIB | CLOSE_WRITE | MOVED_FROM | MOVED_TO | CREATE | DELETE | DELETE_SELF | MOVE_SELF
+EVENT = struct.Struct("iIII")  # watch, mask, cookie, length of the name that follows
+MOST_READS = 64  # a writer that outruns us must not hold up the look
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+class Watcher:
+    """Without inotify, or once the system refuses a watch, this knows nothing and says so."""
+
+    def __init__(self, root: bytes, enabled: bool) -> None:
+        self._root = root
+        usable = enabled and sys.platform == "linux"
+        self._fd: int = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC) if usable else -1
+        self._folders: dict[int, bytes] = {}
+        self._watches: dict[bytes, int] = {}
+        self._released: set[int] = set()
+
+    def watch(self, folder: bytes) -> None:
+        """Call before listing the folder, so that no change falls between the two."""
+        if self._fd < 0:
+            return
+        watch: int = libc.inotify_add_watch(self._fd, self._root + folder, CHANGES | ONLYDIR | EXCL_UNLINK)
+        if watch >= 0:
+            self._folders[watch], self._watches[folder] = folder, watch
+            self._released.discard(watch)
+        elif ctypes.get_errno() not in GONE + UNREADABLE:
+            self.close()
+
+    def release(self, folder: bytes) -> None:
+        """Let a watch go at the next `settle`, unless the folder is met again, under whatever name."""
+        watch = self._watches.pop(folder, -1)
+        if self._folders.get(watch) == folder:
+            self._released.add(watch)
+
+    def settle(self) -> None:
+        while self._released and self._fd >= 0:
+            watch = self._released.pop()
+            del self._folders[watch]
+            libc.inotify_rm_watch(self._fd, watch)
+
+    def changed(self) -> set[bytes] | None:
+        """The paths touched since the last call; None if that is not known."""
+        if self._fd < 0:
+            return None
+        paths: set[bytes] = set()
+        for _ in range(MOST_READS):
+            try:
+                self._parse(os.read(self._fd, 1 << 16), paths)
+            except BlockingIOError:
+                return None if b"" in paths else paths
+        return None
+
+    def _parse(self, events: bytes, paths: set[bytes]) -> None:
+        offset = 0
+        while offset < len(events):
+            watch, mask, _, length = EVENT.unpack_from(events, offset)
+            offset += EVENT.size + length
+            name = events[offset - length : offset].rstrip(b"\0")
+            folder = self._folders.get(watch)
+            if mask & (OVERFLOW | UNMOUNT):
+                paths.add(b"")
+            elif folder is not None:
+                paths.add(folder + b"/" + name if folder and name else folder or name)
+
+    def close(self) -> None:
+        if self._fd >= 0:
+            os.close(self._fd)
+            self._fd = -1

@@ -1,0 +1,132 @@
+"""Makes, mends and rebuilds a job's worktree. Any step may be cut short and run again.
+
+`git worktree add` can do neither that nor run beside another of itself, so the few files that link a
+worktree to its repository (see gitrepository-layout) are written here, and arrive in one rename.
+"""
+
+import os
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+
+from .. import faults
+from ..core.checkpoint import GitState
+from ..git import GitError, git
+from . import gitstate
+from .files import SCRATCH, Tree, WorkspaceError, git_folder, listed, write
+from .repository import Repository
+from .restore import Restorer
+
+
+def is_whole(repository: Repository) -> bool:
+    return _is_linked(repository) and _is_registered(repository)
+
+
+def _is_linked(repository: Repository) -> bool:
+    link = os.path.normpath(git_folder(repository.root))
+    return link == repository.private or os.path.realpath(link) == repository.private
+
+
+def _is_registered(repository: Repository) -> bool:
+    return all(os.path.isfile(repository.private + name) for name in (b"/HEAD", b"/commondir"))
+
+
+def _is_empty(repository: Repository) -> bool:
+    return not os.path.lexists(repository.root[:-1]) or (
+        os.path.isdir(repository.root) and not os.listdir(repository.root)
+    )
+
+
+def prepare(
+    repository: Repository,
+    restorer: Restorer,
+    stored: tuple[Tree, GitState] | None,
+    load: Callable[[str], bytes],
+) -> list[str]:
+    """Leave a whole worktree: as found if it is one, else at `stored`, else at the base."""
+    first = _claim(repository)
+    repository.clear_locks()
+    repository.pin([repository.base])
+    with suppress(FileNotFoundError, NotADirectoryError):
+        os.unlink(repository.root + SCRATCH)
+    # While this mark exists, a missing file is our unfinished work, and not something that was deleted.
+    mark = os.path.join(os.fsencode(repository.place.folder), b"building")
+    if stored:
+        gitstate.check_present(repository, stored[1])
+    if not os.path.exists(mark) and _is_registered(repository) and not _is_empty(repository):
+        return [] if _is_linked(repository) else _relink(repository, restorer, stored[0] if stored else {})
+    write(mark, b"")
+    _link(repository, restorer)
+    _register(repository)
+    faults.reach("worktree.added")
+    notices: list[str] = []
+    if stored:
+        notices = _rebuild(repository, restorer, *stored, load)
+        notices = notices if first else ["rebuilt the worktree", *notices]
+    else:
+        repository.move_head(repository.base, "start")
+        git(repository.root, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD", umask=0o022)
+    os.unlink(mark)
+    return notices + restorer.notices
+
+
+def _claim(repository: Repository) -> bool:
+    """Refuse a branch or a folder that is somebody else's. True if this job has never been here."""
+    if repository.pinned or _is_registered(repository) or _is_linked(repository):
+        return False
+    place = repository.place
+    if not _is_empty(repository):
+        raise WorkspaceError(f"{place.worktree} exists and is not this job's worktree: move it away")
+    if repository.resolve(repository.branch):
+        raise WorkspaceError(f"the branch {place.branch} exists and is not this job's: rename it")
+    return True
+
+
+def _link(repository: Repository, restorer: Restorer) -> None:
+    os.makedirs(repository.root, exist_ok=True)
+    if not _is_linked(repository):
+        if os.path.lexists(repository.root + b".git"):
+            restorer.set_aside(b".git")
+        write(repository.root + SCRATCH, b"gitdir: " + repository.private + b"\n")
+        os.rename(repository.root + SCRATCH, repository.root + b".git")
+
+
+def _register(repository: Repository) -> None:
+    if _is_registered(repository):
+        return
+    draft = repository.common + b"/" + os.path.basename(repository.private)
+    write(draft + b"/gitdir", repository.root + b".git\n")
+    write(draft + b"/commondir", b"../..\n")
+    write(draft + b"/HEAD", b"ref: " + os.fsencode(repository.branch) + b"\n")
+    if os.path.isdir(repository.common + b"/reftable"):
+        write(draft + b"/HEAD", b"ref: refs/heads/.invalid\n")
+        write(draft + b"/reftable/tables.list", b"")
+    shutil.rmtree(repository.private, ignore_errors=True)
+    os.makedirs(os.path.dirname(repository.private), exist_ok=True)
+    os.rename(draft, repository.private)
+
+
+def _relink(repository: Repository, restorer: Restorer, tree: Tree) -> list[str]:
+    """Whatever took the link may have taken files too. The link comes last, so this too can run again."""
+    count = restorer.fill(tree)
+    _link(repository, restorer)
+    files = f", and put back {count} missing files" if count else ""
+    return [f"mended the worktree's link to its repository{files}", *restorer.notices]
+
+
+def _rebuild(
+    repository: Repository, restorer: Restorer, tree: Tree, state: GitState, load: Callable[[str], bytes]
+) -> list[str]:
+    unfinished = gitstate.decode(state, load)
+    restorer.fill(tree)
+    gitstate.apply(repository, state.head, unfinished)
+    entries = repository.index.entries()
+    restorer.make_submodule_folders(entries)
+    lost = {path for path, entry in tree.items() if isinstance(entry, str) and restorer.is_free(path)}
+    large = {entry.path for entry in entries if entry.path in lost and tree[entry.path] == "large"}
+    notices: list[str] = []
+    if large:
+        with suppress(GitError):
+            repository.index.git("checkout-index", "-u", "-z", "--stdin", paths=large)
+            notices, lost = [f"too large for a checkpoint, so taken from git: {listed(large)}"], lost - large
+    return notices + ([f"in no checkpoint, so not brought back: {listed(lost)}"] if lost else [])
