@@ -82,5 +82,7 @@ def path_text(raw: bytes) -> str:
 
 def path_bytes(text: str) -> bytes:
     return re.sub(
-        rb"\\(?:\\|x(..))", lambda found: bytes.fromhex(found[1].decode()) if found[1] else b"\\", text.encode()
+        rb"\\(?:\\|x(..))",
+        lambda found: bytes.fromhex(found[1].decode()) if found[1] else b"\\",
+        text.encode(),
     )

@@ -1,0 +1,204 @@
+"""Everything that can happen to a job. These are the stored format: add to them, never change them.
+
+Decisions are events too, so the fold needs no policy, and a later policy cannot rewrite an old history.
+"""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from ...adapters.contract import FailureKind
+from .checkpoint import Change, GitState
+from .plan import Agent, Plan
+from .words import Hold, NoteKind, Process, StepKind, StepStatus
+
+Outcome = Literal["passed", "failed", "stopped", "interrupted"]
+Cause = FailureKind | Literal["stall", "no_result", "check_failed", "halt", "setup"]
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The part of a job's state that a rewind takes back."""
+
+    stage: str
+    since: int = 0  # the step at which this round of the stage began
+    rounds: dict[str, int] = field(default_factory=dict[str, int])  # failures, by stage
+    result: int | None = None  # the step that holds the last agent stage's result
+    checks: Literal["passed", "failed", "none"] = "none"
+    todo: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class Intent:
+    """A person's change of course. It is stored first, so that a crash cannot leave it half done."""
+
+    author: str
+    to: int | None = None  # the step to rewind to
+    agent: Agent | None = None
+    message: str | None = None
+    before: int | None = None  # set when the restore begins: the checkpoint that it starts from
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Created(Model):
+    type: Literal["created"] = "created"
+    plan: Plan
+
+
+class Forked(Model):
+    """The events before this one are a copy of another job's."""
+
+    type: Literal["forked"] = "forked"
+    source: int
+
+
+class Opened(Model):
+    """The only event that numbers a step."""
+
+    type: Literal["opened"] = "opened"
+    kind: StepKind
+    title: str
+    status: StepStatus = "ok"
+    text: str = ""
+    blob: str | None = None  # the whole text, if `text` is only its start
+    agent: str | None = None
+    call: str | None = None  # the name under which it will be closed
+    tool: str | None = None
+    under: str | None = None
+    parent: int | None = None
+
+
+class Closed(Model):
+    type: Literal["closed"] = "closed"
+    call: str
+    status: StepStatus
+    text: str = ""
+    blob: str | None = None
+
+
+class Checkpointed(Model):
+    """Belongs to the latest step."""
+
+    type: Literal["checkpointed"] = "checkpointed"
+    changes: tuple[Change, ...] = ()
+    git: GitState | None = None
+    shared: bool = False
+
+
+class Noted(Model):
+    type: Literal["noted"] = "noted"
+    kind: NoteKind
+    text: str
+    author: str
+    person: bool = False
+
+
+class Heard(Model):
+    """An agent has been given all that people said up to this step."""
+
+    type: Literal["heard"] = "heard"
+    step: int
+
+
+class Listed(Model):
+    type: Literal["listed"] = "listed"
+    todo: tuple[tuple[str, str], ...]
+
+
+class Spent(Model):
+    type: Literal["spent"] = "spent"
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+
+
+class Started(Model):
+    """An attempt at the current stage."""
+
+    type: Literal["started"] = "started"
+    worker: Process
+
+
+class Spawned(Model):
+    type: Literal["spawned"] = "spawned"
+    process: Process
+
+
+class Conversed(Model):
+    """The agent's own conversation, or None when the next attempt must start fresh."""
+
+    type: Literal["conversed"] = "conversed"
+    conversation: str | None
+
+
+class Ended(Model):
+    type: Literal["ended"] = "ended"
+    outcome: Outcome
+    failure: Cause | None = None
+    text: str = ""  # the result, or what went wrong
+    resets_at: float | None = None
+
+
+class Moved(Model):
+    type: Literal["moved"] = "moved"
+    progress: Progress
+
+
+class Assigned(Model):
+    type: Literal["assigned"] = "assigned"
+    agent: Agent
+
+
+class Retried(Model):
+    type: Literal["retried"] = "retried"
+    retries: int
+    tried: tuple[str, ...] = ()  # agents given up on, which a fallback passes over
+    wake_at: float | None = None
+    reason: str | None = None
+
+
+class Held(Model):
+    type: Literal["held"] = "held"
+    status: Hold
+    reason: str | None = None
+    gently: bool = False  # a running call may finish first
+
+
+class Released(Model):
+    type: Literal["released"] = "released"
+
+
+class Intended(Model):
+    """None once the intent is carried out."""
+
+    type: Literal["intended"] = "intended"
+    intent: Intent | None
+
+
+Event = Annotated[
+    Created
+    | Forked
+    | Opened
+    | Closed
+    | Checkpointed
+    | Noted
+    | Heard
+    | Listed
+    | Spent
+    | Started
+    | Spawned
+    | Conversed
+    | Ended
+    | Moved
+    | Assigned
+    | Retried
+    | Held
+    | Released
+    | Intended,
+    Field(discriminator="type"),
+]
+EVENT: TypeAdapter[Event] = TypeAdapter(Event, config=ConfigDict(defer_build=True))

@@ -1,0 +1,135 @@
+"""A job is a fold over its events. The state is bounded: it holds no lists of steps, notes or paths."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import assert_never
+
+from . import events as e
+from .plan import Agent, Plan
+from .words import Hold, Process, Status
+from .workflow import Stage
+
+
+@dataclass(frozen=True)
+class Attempt:
+    number: int
+    first_step: int
+    worker: Process
+    child: Process | None = None
+    calls: dict[str, int] = field(default_factory=dict[str, int])  # the running ones, and their steps
+
+
+@dataclass(frozen=True)
+class Conversation:
+    id: str
+    stage: str
+    told: int  # it knows of everything up to this step
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    plan: Plan
+    progress: e.Progress
+    agent: Agent
+    seq: int = 1  # how many events made this state
+    step: int = -1
+    at_call: bool = False  # the latest step is a call
+    head: str | None = None  # None until step 0 has its checkpoint
+    hold: Hold | None = None
+    gently: bool = False
+    reason: str | None = None
+    intent: e.Intent | None = None
+    attempt: Attempt | None = None
+    attempts: int = 0
+    conversation: Conversation | None = None
+    unheard: int | None = None  # the latest thing that a person said, until an agent has it
+    retries: int = 0
+    tried: tuple[str, ...] = ()
+    wake_at: float | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+
+    @property
+    def stage(self) -> Stage:
+        return self.plan.workflow.stage(self.progress.stage)
+
+    @property
+    def status(self) -> Status:
+        if self.attempt:
+            return "executing" if self.stage.kind == "agent" else "verifying"
+        if self.hold == "blocked" or (self.hold and not self.intent):
+            return self.hold
+        return "waiting" if self.wake_at else "queued"
+
+
+def begin(job: int, plan: Plan) -> Job:
+    return Job(job, plan, e.Progress(plan.workflow.stages[0].name), plan.agent)
+
+
+def apply(job: Job, event: e.Event) -> Job:
+    return replace(job, seq=job.seq + 1, **_changes(job, event))
+
+
+def _changes(job: Job, event: e.Event) -> Mapping[str, object]:
+    match event:
+        case e.Created():
+            raise ValueError("A job is created once, by `begin`.")
+        case e.Forked():
+            spent = {"input_tokens": 0, "output_tokens": 0, "cost_usd": None}
+            return {"attempt": None, "attempts": 0, "intent": None, "conversation": None, **spent}
+        case e.Opened(call=call):
+            step = {"step": job.step + 1, "at_call": call is not None}
+            return step | _in_attempt(job, calls=_calls(job) | {call: job.step + 1}) if call else step
+        case e.Closed():
+            return _in_attempt(job, calls={call: n for call, n in _calls(job).items() if call != event.call})
+        case e.Checkpointed():
+            return {"head": event.git.head} if event.git else {}
+        case e.Noted():
+            return {"unheard": job.step} if event.person else {}
+        case e.Heard():
+            return {"unheard": None} if job.unheard is not None and job.unheard <= event.step else {}
+        case e.Listed():
+            return {"progress": replace(job.progress, todo=event.todo)}
+        case e.Spent():
+            return {
+                "input_tokens": job.input_tokens + event.input_tokens,
+                "output_tokens": job.output_tokens + event.output_tokens,
+                "cost_usd": job.cost_usd if event.cost_usd is None else (job.cost_usd or 0) + event.cost_usd,
+            }
+        case e.Started():
+            attempt = Attempt(job.attempts + 1, job.step, event.worker)
+            return {"attempt": attempt, "attempts": attempt.number, "wake_at": None, "reason": None}
+        case e.Spawned():
+            return _in_attempt(job, child=event.process)
+        case e.Conversed(conversation=name):
+            known = name and job.attempt and Conversation(name, job.stage.name, job.attempt.first_step)
+            return {"conversation": known or None}
+        case e.Ended():
+            return {"attempt": None}
+        case e.Moved():
+            return {"progress": event.progress}
+        case e.Assigned():
+            return {"agent": event.agent, "conversation": None}
+        case e.Retried():
+            return {"retries": event.retries, "tried": event.tried, "wake_at": event.wake_at} | (
+                {} if job.hold else {"reason": event.reason}
+            )
+        case e.Held():
+            return {"hold": event.status, "reason": event.reason, "gently": event.gently, "wake_at": None}
+        case e.Released():
+            cleared = {"hold": None, "reason": None, "wake_at": None, "retries": 0, "tried": ()}
+            return cleared | {"progress": replace(job.progress, rounds={})}
+        case e.Intended():
+            return {"intent": event.intent}
+        case _:
+            assert_never(event)
+
+
+def _calls(job: Job) -> dict[str, int]:
+    return job.attempt.calls if job.attempt else {}
+
+
+def _in_attempt(job: Job, **changes: object) -> dict[str, object]:
+    return {"attempt": replace(job.attempt, **changes)} if job.attempt else {}

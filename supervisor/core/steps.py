@@ -1,0 +1,44 @@
+"""How things that happen become steps of the trace."""
+
+from collections.abc import Sequence
+
+from . import events as e
+from .job import Job
+from .text import count, headline
+from .words import NoteKind
+
+
+def control(title: str, text: str = "", *, agent: str | None = None, ok: bool = True) -> e.Opened:
+    status = "ok" if ok else "failed"
+    return e.Opened(kind="control", title=headline(title), text=text, agent=agent, status=status)
+
+
+def note(kind: NoteKind, text: str, author: str, *, person: bool) -> list[e.Event]:
+    step = e.Opened(
+        kind="note", title=headline(f"{kind}: {text}"), text=text, agent=None if person else author
+    )
+    return [step, e.Noted(kind=kind, text=text, author=author, person=person)]
+
+
+def admit(job: Job, events: Sequence[e.Event]) -> list[e.Event]:
+    """Give what a worker found its step: the newest call if one is running, else a `files` step."""
+    if not events or not isinstance(found := events[0], e.Checkpointed) or job.head is None:
+        return list(events)
+    running = sorted(job.attempt.calls.values()) if job.attempt else []
+    if running and job.at_call:
+        return [found.model_copy(update={"shared": running != [job.step]}), *events[1:]]
+    what = _what_changed(job, found)
+    if what is None:
+        return list(events)
+    during = f" during step {running[-1]}" if running else ""
+    agent = job.agent.name if job.attempt and job.stage.kind == "agent" else None
+    return [e.Opened(kind="files", title=headline(what + during), agent=agent), *events]
+
+
+def _what_changed(job: Job, found: e.Checkpointed) -> str | None:
+    paths = [change.path for change in found.changes if change.visible]
+    if paths:
+        return f"{paths[0] if len(paths) == 1 else count(len(paths), 'file')} changed"
+    if found.git:
+        return "git's state changed" if found.git.head == job.head else f"HEAD moved to {found.git.head[:8]}"
+    return None

@@ -1,0 +1,73 @@
+"""The vocabulary that clients share with the supervisor. It must stay cheap to import."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+Json = dict[str, Any]
+
+Hold = Literal["paused", "interrupted", "blocked", "completed"]
+Status = Literal["queued", "executing", "verifying", "waiting"] | Hold
+MOVING: tuple[Status, ...] = ("queued", "executing", "verifying", "waiting")
+STATUSES: tuple[Status, ...] = (*MOVING, "paused", "interrupted", "blocked", "completed")
+
+StepKind = Literal["message", "thought", "tool", "files", "note", "check", "control", "brief", "raw"]
+StepStatus = Literal["running", "ok", "failed", "denied", "interrupted"]
+NoteKind = Literal["decision", "assumption", "abandoned", "done", "next", "artifact", "feedback"]
+Verdict = Literal["pass", "fail", "halt"]
+
+TASK_LIMIT = 1_000_000  # bytes, of a task and of each thing that a person says
+NOTE_LIMIT = 64_000  # bytes, of an agent's note or report
+
+
+class Refusal(Exception):
+    """Something that a person asked for cannot be done. The text names the cause and the mend."""
+
+
+class Process(NamedTuple):
+    """A pid alone could by now be another process."""
+
+    pid: int
+    started: float
+
+
+@dataclass(frozen=True)
+class Step:
+    step: int
+    kind: StepKind
+    title: str
+    status: StepStatus
+    agent: str | None
+    at: float
+    seconds: float | None  # how long a finished call ran
+    tool: str | None  # what sort of call: shell, edit, read...
+    under: int | None  # the call that started the subagent which made this one
+    parent: int | None  # the step that a rewind went back to
+    shared: bool  # overlapping calls may have made some of its changes
+    undone: bool
+    files: list[str]
+
+
+@dataclass(frozen=True)
+class Note:
+    step: int
+    kind: NoteKind
+    text: str
+    author: str
+    undone: bool = False  # said by a person about work that a rewind took back
+
+
+def within(limit: int, what: str, text: str) -> str:
+    """Refuse text that is empty or past its limit."""
+    if not text.strip():
+        raise Refusal(f"The {what} is empty. Give it some text.")
+    if len(text.encode()) > limit:
+        raise Refusal(f"The {what} is over {limit:,} bytes. Put the long part in a file, and name that.")
+    return text
+
+
+def require_step(job: int, step: int, latest: int) -> int:
+    if not 0 <= step <= latest:
+        raise Refusal(
+            f"Job {job} has no step {step}: they run from 0 to {latest}. `outlast trace {job}` lists them."
+        )
+    return step

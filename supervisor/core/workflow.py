@@ -1,0 +1,37 @@
+"""A job's plan: stages, and the routes between them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    kind: Literal["agent", "check"]
+    prompt: str = ""  # what an agent must do here
+    run: tuple[str, ...] = ()  # a check's shell commands
+    on_fail: str | None = None  # without a route, a failure blocks the job
+    max_rounds: int = 3  # how often it may fail before the job blocks
+
+
+@dataclass(frozen=True)
+class Workflow:
+    name: str
+    stages: tuple[Stage, ...]
+
+    def stage(self, name: str) -> Stage:
+        return next(stage for stage in self.stages if stage.name == name)
+
+    def after(self, stage: Stage) -> Stage | None:
+        return next(iter(self.stages[self.stages.index(stage) + 1 :]), None)
+
+    def agent_stage(self, stage: Stage) -> Stage:
+        """Where feedback and a swap take effect: this stage, or the nearest before it that has an agent."""
+        return [each for each in self.stages[: self.stages.index(stage) + 1] if each.kind == "agent"][-1]
+
+
+def simple(checks: Sequence[str]) -> Workflow:
+    implement = Stage("implement", "agent", prompt="Change the files in this worktree to reach the goal.")
+    verify = Stage("verify", "check", run=tuple(checks), on_fail=implement.name)
+    return Workflow("simple", (implement, verify) if checks else (implement,))
