@@ -1,0 +1,120 @@
+"""The bounded queries behind the brief, and `recall`, which fetches what a brief left out."""
+
+import re
+
+from ..core.brief import Facts
+from ..core.lineage import Span, contains, undone
+from ..core.text import middle_cut
+from ..core.words import Json, Note, Step
+from .reader import LATEST, Reader
+
+MOST_NOTES = 200
+MOST_FOUND = 20
+RECALL_SIZE = 30_000  # bytes
+_HAS_CHANGES = "EXISTS (SELECT 1 FROM changes c WHERE c.job = steps.job AND c.step = steps.step)"
+
+
+def gather(reader: Reader, job: int, at: int) -> Facts:
+    plan, standing, live = reader.plan(job), reader.standing(job, at), reader.lineage(job, at)
+    progress, stages = standing["progress"], plan["workflow"]["stages"]
+    reasons, older_reasons = _notes(reader, job, live, "kind IN ('decision', 'assumption', 'abandoned')")
+    others, older_others = _notes(reader, job, live, "kind NOT IN ('decision', 'assumption', 'abandoned')")
+    said = reader.find(job, live, "kind = 'message' AND status = 'ok'", most=1)
+    failing = reader.find(
+        job, live, "kind = 'check' AND status = 'failed'", most=progress["checks"] == "failed"
+    )
+    endings = _endings(reader, job, live)
+    git = reader.git_state(job, at)
+    return Facts(
+        goal=plan["goal"],
+        task=_task(stages, progress["stage"]),
+        checks=[command for stage in stages for command in stage["run"]],
+        said=said_by_people(reader, job, 0, at),
+        result=reader.texts(job, progress["result"])[0] if progress["result"] else "",
+        reasons=reasons,
+        progress=others,
+        older_notes=older_reasons + older_others,
+        todo=progress["todo"],
+        last_words=reader.texts(job, said[0].step)[0] if said else "",
+        endings=endings,
+        base=plan["place"]["base"],
+        head=git.head if git else plan["place"]["base"],
+        changes=reader.changes(job, 0, at),
+        edits=reader.changes(job, endings[-1].step, at) if endings else [],
+        failing=(failing[0], reader.texts(job, failing[0].step)[1]) if failing else None,
+        cut_off=_cut_off(reader, job, live),
+        failed=reader.find(job, live, "kind = 'tool' AND status = 'failed'", most=8),
+        undone=reader.find(job, undone(live), f"kind IN ('tool', 'files') AND {_HAS_CHANGES}", most=12)
+        or reader.find(job, undone(live), "kind = 'tool'", most=12),
+        recent=reader.find(job, live, "kind IN ('tool', 'message', 'files', 'check')", most=10),
+        instructions={
+            n: text for n, text in plan["instructions"].items() if n not in standing["agent"]["loads"]
+        },
+    )
+
+
+def said_by_people(reader: Reader, job: int, after: int, at: int) -> list[Note]:
+    live = reader.lineage(job, at)
+    sql = """SELECT step, kind, text, author FROM notes
+        WHERE job = ? AND step > ? AND step <= ? AND person ORDER BY step"""
+    rows = reader.db.execute(sql, (job, after, at))
+    return [Note(*row, undone=not contains(live, row[0])) for row in rows]
+
+
+def recall(reader: Reader, job: int, query: str) -> str:
+    """One step in full for "step N", else the newest steps that hold all the words."""
+    if asked := re.fullmatch(r"\s*step\s+(\d{1,15})\s*", query, re.IGNORECASE):
+        number = reader.resolve(job, int(asked[1]))
+        found = [_line(reader.steps(job, number, number)[0]), *reader.texts(job, number)]
+        return middle_cut("\n\n".join(filter(None, found)), RECALL_SIZE)
+    words = query.casefold().split()
+
+    def matches(title: str, text: str, text_blob: str | None, output: str, output_blob: str | None) -> bool:
+        whole = f"{title}\n{reader.whole(text, text_blob)}\n{reader.whole(output, output_blob)}".casefold()
+        return all(word in whole for word in words)
+
+    reader.db.create_function("matches", 5, matches)
+    where = "kind != 'brief' AND status != 'running' AND matches(title, text, text_blob, output, output_blob)"
+    steps = reader.find(job, [(0, LATEST)], where, most=MOST_FOUND)
+    if not steps:
+        return "No step or note holds all of those words."
+    return "\n".join([*map(_line, steps), 'Recall "step N" for one in full.'])
+
+
+def _line(step: Step) -> str:
+    return f"Step {step.step} ({step.kind}, {step.status}{', undone' if step.undone else ''}): {step.title}"
+
+
+def _task(stages: list[Json], current: str) -> str:
+    """A brief asked for during the checks is the one for the agent stage that they would go back to."""
+    reached = stages[: [stage["name"] for stage in stages].index(current) + 1]
+    return [stage["prompt"] for stage in reached if stage["kind"] == "agent"][-1]
+
+
+def _notes(reader: Reader, job: int, live: list[Span], where: str) -> tuple[list[Note], int]:
+    """The agents' newest notes, and how many older ones there are."""
+    among = f"FROM notes WHERE job = ? AND step BETWEEN ? AND ? AND NOT person AND {where}"
+    notes: list[Note] = []
+    total = 0
+    for span in live:
+        sql = f"SELECT step, kind, text, author {among} ORDER BY step DESC LIMIT ?"
+        notes += [Note(*row) for row in reader.db.execute(sql, (job, *span, MOST_NOTES - len(notes)))]
+        total += reader.db.execute(f"SELECT count(*) {among}", (job, *span)).fetchone()[0]
+    return notes[::-1], total - len(notes)
+
+
+def _endings(reader: Reader, job: int, live: list[Span]) -> list[Step]:
+    where = "step IN (SELECT last_step FROM attempts WHERE job = ? AND agent IS NOT NULL)"
+    return reader.find(job, live, where, [job], most=5)
+
+
+def _cut_off(reader: Reader, job: int, live: list[Span]) -> list[Step]:
+    """Of the last few calls, those that had not ended where the lineage leaves their span."""
+    calls = reader.find(job, live, "kind = 'tool'", most=5)
+    sql = "SELECT closed FROM steps WHERE job = ? AND step = ?"
+
+    def is_cut_off(call: Step) -> bool:
+        closed: int | None = reader.db.execute(sql, (job, call.step)).fetchone()[0]
+        return not any(closed is not None and first <= call.step <= closed <= last for first, last in live)
+
+    return [call for call in calls if is_cut_off(call)]

@@ -1,0 +1,101 @@
+"""Jobs and their steps as clients show them. These fields are the public JSON."""
+
+import json
+import sqlite3
+from collections.abc import Collection
+from dataclasses import asdict, replace
+
+from ..core.checkpoint import GAPS
+from ..core.words import MOVING, Json, Process, Step
+from .reader import LATEST, Reader
+
+ORPHANED = "The supervisor is not running. `outlast resume {}` continues."
+
+
+def listing(reader: Reader) -> list[Json]:
+    rows = reader.db.execute("SELECT * FROM jobs ORDER BY job").fetchall()
+    return [_summary(reader, row, json.loads(row["standing"])) for row in rows]
+
+
+def having(reader: Reader, statuses: Collection[str]) -> list[int]:
+    """By the stored status, whether or not a supervisor is there to make it true."""
+    rows = reader.db.execute("SELECT job, json_extract(standing, '$.status') FROM jobs ORDER BY job")
+    return [job for job, status in rows if status in statuses]
+
+
+def last_id(reader: Reader) -> int:
+    """The highest that was ever used."""
+    return reader.db.execute(
+        "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'jobs'"
+    ).fetchone()[0]
+
+
+def summary(reader: Reader, job: int) -> Json:
+    row = reader.row(job)
+    return _summary(reader, row, json.loads(row["standing"]))
+
+
+def show(reader: Reader, job: int, at: int | None = None) -> Json:
+    step = reader.resolve(job, at)
+    standing = reader.standing(job, step)
+    checkpoint = reader.checkpoint(job, step)
+    paths = checkpoint.paths if checkpoint else {}
+    return _summary(reader, reader.row(job), standing, past=step < reader.latest(job)) | {
+        "step": step,
+        "goal": reader.plan(job)["goal"],
+        "head": checkpoint and checkpoint.git.head,
+        "todo": [{"text": text, "status": status} for text, status in standing["progress"]["todo"]],
+        "attempts": _attempts(reader, job, step),
+        "notes": [asdict(note) for note in reader.notes(job, step)],
+        "requests": [],
+        "effects": [],
+        "gaps": [{"path": path, "reason": entry} for path, entry in paths.items() if entry in GAPS],
+    }
+
+
+def trace(reader: Reader, job: int, first: int = 0, last: int = LATEST) -> list[Step]:
+    reader.latest(job)
+    steps = reader.steps(job, first, last)
+    return [
+        replace(s, status="interrupted") if s.status == "running" and not reader.supervised else s
+        for s in steps
+    ]
+
+
+def processes(reader: Reader) -> list[tuple[int, str, list[Process]]]:
+    """Each unfinished attempt's job, marker and recorded processes."""
+    sql = """SELECT job, uid, processes FROM attempts JOIN jobs USING (job)
+        WHERE outcome IS NULL AND NOT inherited ORDER BY job"""
+    rows = reader.db.execute(sql)
+    return [(job, uid, [Process(*pair) for pair in json.loads(recorded)]) for job, uid, recorded in rows]
+
+
+def _summary(reader: Reader, row: sqlite3.Row, standing: Json, *, past: bool = False) -> Json:
+    job, progress = row["job"], standing["progress"]
+    if standing["status"] in MOVING and not reader.supervised and not past:
+        standing = standing | {"status": "interrupted", "reason": ORPHANED.format(job), "wake_at": None}
+    return {
+        "id": job,
+        **{name: row[name] for name in ("title", "owner", "class", "step", "repo", "worktree", "branch")},
+        **{name: row[name] for name in ("base", "created_at", "updated_at")},
+        **{name: standing[name] for name in ("status", "reason", "wake_at", "cost_usd")},
+        **{name: standing[name] for name in ("input_tokens", "output_tokens")},
+        "stage": progress["stage"],
+        "agent": standing["agent"]["name"],
+        "model": standing["agent"]["model"],
+        "result": progress["result"] and reader.texts(job, progress["result"])[0],
+        "checks": progress["checks"],
+        "landed": None,
+        "pr_url": None,
+    }
+
+
+def _attempts(reader: Reader, job: int, at: int) -> list[Json]:
+    sql = """SELECT number, agent, model, stage, outcome, failure, first_step, last_step FROM attempts
+        WHERE job = ? AND first_step <= ? AND NOT inherited ORDER BY number"""
+    running = reader.supervised or at < reader.latest(job)
+    unfinished = {"outcome": "running" if running else "interrupted", "failure": None, "last_step": None}
+    return [
+        dict(row) | (unfinished if row["last_step"] is None or row["last_step"] > at else {})
+        for row in reader.db.execute(sql, (job, at))
+    ]

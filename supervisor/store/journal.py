@@ -1,0 +1,130 @@
+"""The one way into the database. Appends queue up, and are committed in groups."""
+
+import asyncio
+import logging
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import aiosqlite
+
+from .. import blobs, faults
+from ..core import events as e
+from ..core.job import Job
+from ..core.plan import Plan
+from .history import STATE, Entry, advance
+from .projections import Statement, project
+
+INLINE = 2_000  # characters of a step's text; a longer one is a blob
+SNAPSHOT_EVERY = 500  # events
+BACKLOG = 16_000_000  # bytes of blobs that may wait in memory
+
+log = logging.getLogger(__name__)
+
+
+class Journal:
+    """An append changes the state at once, and is on disk after `flush`. Tell nobody of it before that."""
+
+    def __init__(self, path: Path) -> None:
+        self.trouble: str | None = None  # why writes are failing now
+        self._path = path
+        self._queue: list[Statement] = []
+        self._backlog = 0
+        self._queued = asyncio.Event()
+        self._next = asyncio.Event()  # set when what is in the queue is on disk
+        self._last: asyncio.Event | None = None
+
+    def append(self, job: Job, events: Iterable[e.Event]) -> Job:
+        now = time.time()
+        return self._write(job.id, job, (Entry(event, now) for event in events))
+
+    def create(self, job_id: int, plan: Plan, past: Iterable[Entry]) -> Job:
+        """`past` is the history that a fork starts with."""
+        return self._write(job_id, None, [Entry(e.Created(plan=plan), time.time()), *past])
+
+    def _write(self, job_id: int, job: Job | None, history: Iterable[Entry]) -> Job:
+        """All that is written between two awaits lands in one transaction."""
+        statements: list[Statement] = []
+        for event, at in history:
+            event = _stow(event, statements)
+            before, job = job, advance(job_id, job, event)
+            statements += _rows(before or job, event, job, at)
+        assert job
+        self._enqueue(statements)
+        return job
+
+    async def save_blob(self, blob: str, data: bytes) -> None:
+        """Usually it shares its step's transaction. A great many are written ahead, to bound memory."""
+        self._enqueue([_blob(blob, data)])
+        self._backlog += len(data)
+        if self._backlog > BACKLOG:
+            await self.flush()
+
+    async def flush(self) -> None:
+        if self._last:
+            await self._last.wait()
+
+    async def run(self) -> None:
+        async with aiosqlite.connect(self._path, isolation_level=None, timeout=1) as db:
+            await db.executescript("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864")
+            while True:
+                await self._queued.wait()
+                self._queued.clear()
+                batch, done = self._queue, self._next
+                self._queue, self._next, self._backlog = [], asyncio.Event(), 0
+                while not await self._commit(db, batch):
+                    await asyncio.sleep(0.5)
+                done.set()
+
+    def _enqueue(self, statements: list[Statement]) -> None:
+        if statements:
+            self._queue += statements
+            self._last = self._next
+            self._queued.set()
+
+    async def _commit(self, db: aiosqlite.Connection, batch: list[Statement]) -> bool:
+        """A full disk or a lock loses nothing: all who wait for this batch, agents included, go on waiting."""
+        try:
+            await db.execute("BEGIN IMMEDIATE")
+            for sql, rows in batch:
+                if rows:
+                    await db.executemany(sql, rows)
+            faults.reach("journal.uncommitted")
+            await db.execute("COMMIT")
+        except sqlite3.OperationalError as error:
+            if self.trouble != str(error):
+                log.warning("Cannot write to the database: %s", error)
+            self.trouble = str(error)
+            with suppress(sqlite3.OperationalError):
+                await db.rollback()
+            return False
+        faults.reach("journal.committed")
+        self.trouble = None
+        return True
+
+
+def _rows(before: Job, event: e.Event, job: Job, at: float) -> Iterator[Statement]:
+    attempt = job.attempt or before.attempt
+    row = (job.id, job.seq, job.step, attempt and attempt.number, at, event.model_dump_json())
+    yield "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", [row]
+    yield from project(before, event, job, at)
+    if job.seq % SNAPSHOT_EVERY == 0:
+        yield (
+            "INSERT INTO snapshots VALUES (?, ?, ?, ?)",
+            [(job.id, job.seq, job.step, STATE.dump_json(job).decode())],
+        )
+
+
+def _stow(event: e.Event, statements: list[Statement]) -> e.Event:
+    if not isinstance(event, e.Opened | e.Closed) or len(event.text) <= INLINE:
+        return event
+    content = event.text.encode()
+    blob = blobs.identify(content)
+    statements.append(_blob(blob, blobs.pack(content)))
+    return event.model_copy(update={"text": event.text[:INLINE], "blob": blob})
+
+
+def _blob(blob: str, data: bytes) -> Statement:
+    return "INSERT OR IGNORE INTO blobs VALUES (?, ?)", [(blob, data)]

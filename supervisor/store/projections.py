@@ -1,0 +1,97 @@
+"""The rows that each event adds to the tables which clients read."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from ..core import events as e
+from ..core.job import Job
+
+Statement = tuple[str, list[tuple[object, ...]]]  # SQL, and the rows to run it with
+
+TABLES = ("jobs", "standings", "steps", "changes", "heads", "notes", "attempts")
+
+
+def project(before: Job, event: e.Event, job: Job, at: float) -> Iterator[Statement]:
+    """`job` is `before` with the event applied."""
+    calls = before.attempt.calls if before.attempt else {}
+    match event:
+        case e.Created(plan=plan):
+            place = plan.place
+            row = (job.id, place.uid, plan.title, plan.owner, plan.task_class, place.repo, place.base)
+            row += (place.branch, place.worktree, at, at, 0, standing(job))
+            yield "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [row]
+        case e.Opened():
+            row = (job.id, job.step, event.kind, event.title, event.status, event.agent, at, event.tool)
+            row += (calls.get(event.under or ""), event.parent, event.text, event.blob)
+            yield _OPEN, [row]
+        case e.Closed() if event.call in calls:
+            yield _CLOSE, [(event.status, at, job.step, event.text, event.blob, job.id, calls[event.call])]
+        case e.Checkpointed():
+            # A person may have spoken before the worktree was ready; its first look is still step 0.
+            yield from _checkpoint(job.id, 0 if before.head is None else job.step, event)
+        case e.Noted():
+            row = (job.id, job.step, event.kind, event.author, event.person, event.text)
+            yield "INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?)", [row]
+        case e.Started():
+            agent = (job.agent.name, job.agent.model) if job.stage.kind == "agent" else (None, None)
+            yield (
+                _START,
+                [(job.id, job.attempts, job.stage.name, *agent, job.step, json.dumps([event.worker]))],
+            )
+        case e.Spawned() if job.attempt:
+            yield _SPAWN, [(json.dumps([job.attempt.worker, event.process]), job.id, job.attempts)]
+        case e.Ended():
+            yield _END, [(job.step, event.outcome, event.failure, job.id, job.attempts)]
+            yield _CUT_OFF, [(job.id, step) for step in calls.values()]
+        case e.Forked():
+            yield "UPDATE attempts SET inherited = 1 WHERE job = ?", [(job.id,)]
+            yield _CUT_OFF, [(job.id, step) for step in calls.values()]
+        case _:
+            pass
+    if job.step >= 0 and (before.step < 0 or _facts(before) != _facts(job)):
+        text = standing(job)
+        yield "INSERT OR REPLACE INTO standings VALUES (?, ?, ?)", [(job.id, job.step, text)]
+        yield "UPDATE jobs SET standing = ? WHERE job = ?", [(text, job.id)]
+    if job.step != before.step:
+        yield "UPDATE jobs SET step = ?, updated_at = ? WHERE job = ?", [(job.step, at, job.id)]
+
+
+def standing(job: Job) -> str:
+    return json.dumps(_facts(job), default=asdict)
+
+
+def _facts(job: Job) -> dict[str, object]:
+    return {
+        "status": job.status,
+        "reason": job.reason if job.status in (job.hold, "waiting") else None,
+        "wake_at": job.wake_at,
+        "agent": job.agent,
+        "progress": job.progress,
+        "input_tokens": job.input_tokens,
+        "output_tokens": job.output_tokens,
+        "cost_usd": job.cost_usd,
+    }
+
+
+def _checkpoint(job: int, step: int, event: e.Checkpointed) -> Iterator[Statement]:
+    yield _CHANGE, [(job, step, c.path, json.dumps(c.before), json.dumps(c.after)) for c in event.changes]
+    if git := event.git:
+        row = (job, step, git.head, git.blob, json.dumps(git.pins))
+        yield "INSERT OR REPLACE INTO heads VALUES (?, ?, ?, ?, ?)", [row]
+    if event.shared and any(change.visible for change in event.changes):
+        yield "UPDATE steps SET shared = 1 WHERE job = ? AND step = ?", [(job, step)]
+
+
+_OPEN = """INSERT INTO steps (job, step, kind, title, status, agent, at, tool, under, parent, text, text_blob)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+_CLOSE = """UPDATE steps SET status = ?, seconds = ? - at, closed = ?, output = ?, output_blob = ?
+    WHERE job = ? AND step = ?"""
+_CUT_OFF = "UPDATE steps SET status = 'interrupted' WHERE job = ? AND step = ?"
+_CHANGE = """INSERT INTO changes VALUES (?, ?, ?, ?, ?)
+    ON CONFLICT (job, step, path) DO UPDATE SET after = excluded.after"""
+_START = """INSERT INTO attempts (job, number, stage, agent, model, first_step, processes)
+    VALUES (?, ?, ?, ?, ?, ?, ?)"""
+_SPAWN = "UPDATE attempts SET processes = ? WHERE job = ? AND number = ? AND NOT inherited"
+_END = """UPDATE attempts SET last_step = ?, outcome = ?, failure = ?
+    WHERE job = ? AND number = ? AND NOT inherited"""

@@ -1,0 +1,47 @@
+"""The database's format, and the numbered migrations that lead to it."""
+
+import os
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from ..core.words import Refusal
+
+MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
+FORMAT = len(MIGRATIONS)
+
+
+def format_of(db: sqlite3.Connection, path: Path, known: int = FORMAT) -> int:
+    """0 for a database that has no tables yet."""
+    try:
+        found: int = db.execute("PRAGMA user_version").fetchone()[0]
+    except sqlite3.DatabaseError as error:
+        raise Refusal(f"Cannot read {path}: {error}. Put a backup in its place, or move it away.") from None
+    if found > known:
+        raise Refusal(
+            f"{path} was written by a newer Outlast (format {found}; this one knows {known}). "
+            "Upgrade Outlast; the file is unchanged."
+        )
+    return found
+
+
+def migrate(path: Path, migrations: Sequence[Path] = MIGRATIONS) -> None:
+    """Each migration is one transaction, and the database is copied before the first."""
+    with closing(sqlite3.connect(path, isolation_level=None, timeout=30)) as db:
+        found = format_of(db, path, len(migrations))
+        if 0 < found < len(migrations):
+            _back_up(db, path.with_name(f"{path.stem}.format-{found}.db"))
+        db.execute("PRAGMA journal_mode = WAL")
+        for number, script in enumerate(migrations[found:], found + 1):
+            db.executescript(
+                f"BEGIN IMMEDIATE;\n{script.read_text()}\nPRAGMA user_version = {number};\nCOMMIT;"
+            )
+
+
+def _back_up(db: sqlite3.Connection, copy: Path) -> None:
+    partial = copy.with_suffix(".partial")
+    partial.unlink(missing_ok=True)
+    with closing(sqlite3.connect(partial)) as target:
+        db.backup(target)
+    os.replace(partial, copy)

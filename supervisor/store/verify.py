@@ -1,0 +1,98 @@
+"""Checks the store against itself and against the repositories."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import zip_longest
+
+from pydantic import ValidationError
+
+from .. import blobs
+from ..core.job import Job
+from ..git import GitError, git
+from . import schema
+from .history import STATE, advance, entries
+from .projections import TABLES, project
+from .reader import Reader
+
+_BLOBS = """
+    SELECT json_extract(after, '$[1]') FROM changes WHERE job = :job AND after LIKE '[%'
+    UNION SELECT json_extract(before, '$[1]') FROM changes WHERE job = :job AND before LIKE '[%'
+    UNION SELECT blob FROM heads WHERE job = :job
+    UNION SELECT text_blob FROM steps WHERE job = :job
+    UNION SELECT output_blob FROM steps WHERE job = :job
+    EXCEPT SELECT id FROM blobs"""
+
+
+def problems(reader: Reader) -> list[str]:
+    try:
+        found = [f"SQLite: {text}" for (text,) in reader.db.execute("PRAGMA integrity_check") if text != "ok"]
+        found += _damaged_blobs(reader)
+        for (job,) in reader.db.execute("SELECT job FROM events UNION SELECT job FROM jobs").fetchall():
+            found += [f"Job {job}: {text}" for text in list(_refold(reader, job)) or _missing(reader, job)]
+    except sqlite3.DatabaseError as error:
+        return [f"SQLite: {error}"]
+    return found
+
+
+def _damaged_blobs(reader: Reader) -> Iterator[str]:
+    for blob, data in reader.db.execute("SELECT id, data FROM blobs"):
+        try:
+            whole = blobs.identify(blobs.unpack(data), len(blob)) == blob
+        except (zlib.error, TypeError):
+            whole = False
+        if not whole:
+            yield f"Blob {blob} is damaged"
+
+
+def _refold(reader: Reader, job_id: int) -> Iterator[str]:
+    """Fold the events into an empty database, and compare."""
+    count, last = reader.db.execute(
+        "SELECT count(*), max(seq) FROM events WHERE job = ?", (job_id,)
+    ).fetchone()
+    if count != last:
+        yield "events are missing"
+        return
+    snapshots = dict(
+        map(tuple, reader.db.execute("SELECT seq, state FROM snapshots WHERE job = ?", (job_id,)))
+    )
+    with closing(sqlite3.connect("")) as fresh:
+        fresh.executescript("".join(script.read_text() for script in schema.MIGRATIONS))
+        job: Job | None = None
+        try:
+            for event, at in entries(reader, job_id):
+                before, job = job, advance(job_id, job, event)
+                for sql, rows in project(before or job, event, job, at):
+                    fresh.executemany(sql, rows)
+                if job.seq in snapshots and STATE.validate_json(snapshots[job.seq]) != job:
+                    yield f"the snapshot at event {job.seq} differs from a fresh fold"
+        except ValidationError:
+            yield f"event {job.seq + 1 if job else 1}, or a snapshot beside it, cannot be read"
+            return
+        for table in TABLES:
+            sql = f"SELECT * FROM {table} WHERE job = ? ORDER BY 1, 2, 3, 4"
+            stored = map(tuple, reader.db.execute(sql, (job_id,)))
+            if any(one != other for one, other in zip_longest(stored, fresh.execute(sql, (job_id,)))):
+                yield f"the table `{table}` differs from a fresh fold"
+
+
+def _missing(reader: Reader, job: int) -> Iterator[str]:
+    """A blob that the store lacks must be a file of the base commit. Each commit must be there, and pinned."""
+    row = reader.row(job)
+    pins = {
+        pin
+        for (text,) in reader.db.execute("SELECT pins FROM heads WHERE job = ?", (job,))
+        for pin in json.loads(text)
+    }
+    absent = {blob for (blob,) in reader.db.execute(_BLOBS, {"job": job}) if blob}
+    try:
+        listing = git(row["repo"], "ls-tree", "-r", "-z", row["base"]).split(b"\0")[:-1]
+        pinned = git(row["repo"], "for-each-ref", "--format=%(objectname)", "refs/outlast/").decode().split()
+    except (GitError, OSError) as error:
+        yield f"its base commit cannot be read in {row['repo']} ({error})"
+        return
+    absent -= {line.split()[2].decode() for line in listing}
+    yield from (f"blob {blob} is missing" for blob in sorted(absent))
+    yield from (f"git object {pin} is not pinned in {row['repo']}" for pin in sorted(pins - set(pinned)))
