@@ -1,0 +1,80 @@
+"""What is installed and working on this machine."""
+
+import re
+import sqlite3
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from ..adapters.profile import Profile, billing
+from . import config
+from .core.text import headline
+from .core.words import Refusal
+from .git import GitError, git
+from .service.client import Client
+
+OLDEST_GIT = (2, 31)
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    state: Literal["ok", "missing", "broken"]  # only an agent can be missing and no harm done
+    detail: str
+
+
+def examine(client: Client) -> list[Finding]:
+    findings = [_git(), _store(client)]
+    path = client.home.config
+    try:
+        settings = config.load(path)
+        for name in filter(None, [settings.agent, *settings.fallback]):
+            settings.named(name)
+    except Refusal as refusal:
+        return [*findings, Finding("config", "broken", str(refusal))]
+    findings.append(
+        Finding("config", "ok", str(path) if path.exists() else f"defaults; {path} would change them")
+    )
+    findings += [_agent(name, profile, client.env) for name, profile in settings.agents.items()]
+    fallback = ", ".join(settings.fallback) or "none: a job waits out a usage limit"
+    return [*findings, Finding("fallback", "ok", fallback)]
+
+
+def _git() -> Finding:
+    mend = f"Install git {'.'.join(map(str, OLDEST_GIT))} or later."
+    try:
+        version = git("/", "version").decode().strip()
+    except (OSError, GitError):
+        return Finding("git", "broken", f"Not found. {mend}")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+        return Finding("git", "broken", f"{version}. {mend}")
+    return Finding("git", "ok", version)
+
+
+def _store(client: Client) -> Finding:
+    try:
+        with client.read():
+            return Finding("store", "ok", f"{client.home.state}, SQLite {sqlite3.sqlite_version}")
+    except (Refusal, sqlite3.Error) as error:
+        return Finding("store", "broken", str(error))
+
+
+def _agent(name: str, profile: Profile, env: Mapping[str, str]) -> Finding:
+    if not (program := config.locate(profile, env)):
+        mend = f" Run `{profile.install}`." if profile.install else ""
+        return Finding(name, "missing", f"`{profile.command[0]}` was not found.{mend}")
+    if profile.adapter not in ("claude", "codex"):  # any other might take `--version` for a task
+        return Finding(name, "ok", f"{program} ({profile.adapter})")
+    try:
+        version = subprocess.run(
+            [*profile.command, "--version"],
+            env={**env, **profile.env},
+            input=b"",
+            capture_output=True,
+            timeout=30,
+            check=True,
+        ).stdout.decode(errors="replace")
+    except (OSError, subprocess.SubprocessError):
+        return Finding(name, "broken", f"`{program} --version` fails. Run `{profile.install}`.")
+    return Finding(name, "ok", f"{headline(version)}; bills {billing(profile, env)}")

@@ -1,0 +1,50 @@
+"""Where Outlast keeps things."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Home:
+    state: Path
+    config: Path
+
+    @staticmethod
+    def at(folder: Path) -> "Home":
+        return Home(folder, folder / "config.toml")
+
+    @staticmethod
+    def find() -> "Home":
+        if folder := os.environ.get("OUTLAST_HOME"):
+            return Home.at(Path(folder).expanduser().resolve())
+        # The XDG layout on macOS too: the space in "Application Support" breaks many build scripts.
+        from platformdirs.unix import Unix
+
+        folders = Unix("outlast")
+        return Home(folders.user_data_path.resolve(), folders.user_config_path / "config.toml")
+
+    @property
+    def database(self) -> Path:
+        return self.state / "outlast.db"
+
+    @property
+    def socket(self) -> Path:
+        return self.state / "supervisor.sock"
+
+    @property
+    def lock(self) -> Path:
+        return self.state / "supervisor.lock"
+
+    @property
+    def identity(self) -> Path:
+        """The running supervisor's pid and start time."""
+        return self.state / "supervisor.json"
+
+    @property
+    def log(self) -> Path:
+        return self.state / "supervisor.log"
+
+    def make(self) -> None:
+        self.state.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self.state.chmod(0o700)

@@ -1,0 +1,16 @@
+"""The supervisor as a client starts it: `python -m outlast.supervisor.service STATE CONFIG`."""
+
+import sys
+from pathlib import Path
+
+from ..core.words import Refusal
+from ..home import Home
+from .client import LOCK_WAS_HELD
+from .server import AlreadyRunning, serve
+
+try:
+    serve(Home(*map(Path, sys.argv[1:])), for_good=False)
+except AlreadyRunning:
+    sys.exit(LOCK_WAS_HELD)
+except Refusal as refusal:
+    sys.exit(str(refusal))

@@ -1,0 +1,83 @@
+"""Asking for a job, from the user's checkout. Nothing here changes the checkout."""
+
+from pathlib import Path
+
+from ..core.text import count, middle_cut, unicode
+from ..core.words import TASK_LIMIT, Refusal, within
+from ..git import GitError, git
+from .client import Client, Sent
+
+INSTRUCTION_FILES = (
+    "AGENTS.md",
+    "CLAUDE.md",
+    ".claude/CLAUDE.md",
+    "GEMINI.md",
+    ".github/copilot-instructions.md",
+)
+INSTRUCTION_SIZE = 6_000  # bytes of each that a brief may hold
+
+
+def run(client: Client, folder: Path, goal: str, base: str = "HEAD", **choices: object) -> Sent:
+    """Ask for a job in the repository that holds `folder`. `choices` are the other fields of `requests.Run`."""
+    within(TASK_LIMIT, "task", unicode(goal))
+    repo = _top(folder)
+    try:
+        commit = git(repo, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}").decode().strip()
+    except GitError:
+        if base == "HEAD":
+            raise Refusal(
+                f"{repo} has no commit yet. A job starts from one: run `git commit` first."
+            ) from None
+        raise Refusal(
+            f"{base!r} names no commit in {repo}. Give --base a branch, a tag or a commit."
+        ) from None
+    notices: list[str] = []
+    if dirty := git(repo, "status", "--porcelain").count(b"\n"):
+        notices.append(
+            f"The job starts from {commit[:8]}, without your {count(dirty, 'uncommitted change')}."
+        )
+    if Path(repo, ".outlast.toml").exists():
+        notices.append('.outlast.toml is not read. Put its settings in config.toml, under [repos."PATH"].')
+    instructions = _instructions(repo, commit)
+    sent = client.send("run", goal=goal, repo=repo, base=commit, instructions=instructions, **choices)
+    return Sent(sent.jobs, notices + sent.notices)
+
+
+def read_task(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(TASK_LIMIT + 1)
+    except UnicodeDecodeError:
+        text = "\0"
+    except OSError as error:
+        raise Refusal(f"Cannot read the task file {path}: {error.strerror}. Check its path.") from None
+    if "\0" in text:
+        raise Refusal(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    return text
+
+
+def _top(folder: Path) -> str:
+    try:
+        return git(folder, "rev-parse", "--show-toplevel").decode().removesuffix("\n")
+    except GitError as error:
+        if "not a git repository" not in str(error):
+            raise Refusal(
+                f"Cannot use the repository at {folder} ({error}). Run this in a checkout."
+            ) from None
+        raise Refusal(
+            f"{folder} is not in a git repository. Run this in one, or `git init` and commit."
+        ) from None
+    except FileNotFoundError:
+        raise Refusal("git is not installed, or not on the PATH. Install git 2.31 or later.") from None
+
+
+def _instructions(repo: str, commit: str) -> dict[str, str]:
+    """A symlink, such as CLAUDE.md to AGENTS.md, would only repeat its target."""
+    listed = [
+        line.split() for line in git(repo, "ls-tree", commit, "--", *INSTRUCTION_FILES).decode().splitlines()
+    ]
+    return {
+        name: middle_cut(git(repo, "cat-file", "blob", blob).decode("utf-8-sig", "replace"), INSTRUCTION_SIZE)
+        for mode, _, blob, name in listed
+        if mode.startswith("100")
+    }

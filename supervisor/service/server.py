@@ -1,0 +1,135 @@
+"""The supervisor process: its lock, its socket and its lifetime."""
+
+import asyncio
+import json
+import logging
+import os
+import signal
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+from filelock import FileLock, Timeout
+
+from .. import config, processes, sockets
+from ..core.words import Refusal
+from ..home import Home
+from ..store import schema
+from ..store.journal import Journal
+from ..version import VERSION
+from . import client
+from . import requests as r
+from .shared import Shared
+from .slots import Slots
+from .supervisor import Supervisor
+
+LINGER = 3.0  # idle seconds before it exits, so that a run of commands does not start one each
+PATIENCE = 20.0  # seconds that a client is kept waiting for a database that cannot be written
+REQUEST_LIMIT = 64_000_000
+
+log = logging.getLogger(__name__)
+
+
+class AlreadyRunning(Refusal):
+    pass
+
+
+def serve(home: Home, *, for_good: bool, ready: Callable[[], None] = lambda: None) -> None:
+    """On demand it exits when idle. For good, it stays, and continues interrupted jobs with its own environment."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    if for_good:
+        config.load(home.config)
+    home.make()
+    try:
+        lock = FileLock(home.lock).acquire(blocking=False)
+    except Timeout:
+        raise AlreadyRunning(
+            f"A supervisor already serves {home.state}. `outlast shutdown` stops it."
+        ) from None
+    with lock:
+        home.identity.unlink(missing_ok=True)
+        try:
+            schema.migrate(home.database)
+        except sqlite3.Error as error:
+            raise Refusal(
+                f"Cannot open {home.database}: {error}. Free the disk or the file, and retry."
+            ) from None
+        asyncio.run(_serve(home, for_good, ready))
+
+
+async def _serve(home: Home, for_good: bool, ready: Callable[[], None]) -> None:
+    journal = Journal(home.database)
+    async with asyncio.TaskGroup() as tasks:
+        writer = tasks.create_task(journal.run())
+        supervisor = Supervisor(Shared(home, journal, tasks, Slots(1)))
+        await Server(home, journal, supervisor).run(for_good, ready)
+        writer.cancel()
+
+
+class Server:
+    def __init__(self, home: Home, journal: Journal, supervisor: Supervisor) -> None:
+        self._home = home
+        self._journal = journal
+        self._supervisor = supervisor
+        self._stopping = asyncio.Event()
+        self._clients = 0
+        self._idle = 0.0
+
+    async def run(self, for_good: bool, ready: Callable[[], None]) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, self._stopping.set)
+        await self._supervisor.recover()
+        # Only now do readers take a stored `executing` at its word.
+        client.announce(self._home, processes.myself())
+        socket = sockets.listen(str(self._home.socket))
+        with closing(await asyncio.start_unix_server(self._attend, sock=socket, limit=REQUEST_LIMIT)):
+            ready()
+            if for_good:
+                await self._supervisor.handle(r.Plain(command="resume_all", env=dict(os.environ), user=""))
+            await (self._stopping.wait() if for_good else self._until_idle())
+            self._stopping.set()
+        await self._supervisor.stop()
+        while self._clients or self._supervisor.busy:  # a request may have been under way
+            await asyncio.sleep(0.01)
+            await self._supervisor.stop()
+        await self._journal.flush()
+        self._home.socket.unlink(missing_ok=True)
+
+    async def _until_idle(self) -> None:
+        while self._idle < LINGER and not self._stopping.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stopping.wait(), 0.5)
+            self._idle = 0 if self._clients or self._supervisor.busy else self._idle + 0.5
+
+    async def _attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """A client that gets no greeting knows that nothing was done, and tries again."""
+        self._clients, self._idle = self._clients + 1, 0
+        with closing(writer), suppress(ConnectionError, TimeoutError):
+            try:
+                if not self._stopping.is_set():
+                    writer.write(f"{VERSION}\n".encode())
+                    if line := await asyncio.wait_for(reader.readline(), PATIENCE):
+                        writer.write((await self._reply(line)).model_dump_json().encode() + b"\n")
+                        await writer.drain()
+            finally:
+                self._clients -= 1
+
+    async def _reply(self, line: bytes) -> r.Reply:
+        try:
+            request = r.REQUEST.validate_python(json.loads(line))
+            return await self._patiently(asyncio.create_task(self._supervisor.handle(request)))
+        except Refusal as refusal:
+            return r.Reply(error=str(refusal))
+        except Exception as error:
+            log.exception("A request failed")
+            return r.Reply(error=f"The supervisor failed ({type(error).__name__}). See {self._home.log}.")
+
+    async def _patiently(self, handling: asyncio.Task[r.Reply]) -> r.Reply:
+        while not (await asyncio.wait([handling], timeout=PATIENCE))[0]:
+            if self._journal.trouble:
+                handling.cancel()
+                raise Refusal(
+                    f"Cannot write to {self._home.database}: {self._journal.trouble}. Agents are held, "
+                    "and this command takes full effect once you free the disk or the file."
+                )
+        return handling.result()

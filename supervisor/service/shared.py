@@ -1,0 +1,58 @@
+"""What all of a supervisor's jobs share."""
+
+import asyncio
+import json
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from typing import TypeVar
+
+from ..core.brief import brief
+from ..core.words import Refusal
+from ..home import Home
+from ..store import facts
+from ..store.journal import Journal
+from ..store.reader import Reader, reading
+from ..worker.messages import Ask
+from .slots import Slots
+from .workers import Workers
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Shared:
+    home: Home
+    journal: Journal
+    tasks: asyncio.TaskGroup
+    slots: Slots
+    workers: Workers = field(default_factory=Workers)
+    envs: dict[int, dict[str, str]] = field(default_factory=dict[int, dict[str, str]])  # never on disk
+
+    def env(self, job: int) -> dict[str, str]:
+        return self.envs.get(job) or dict(os.environ)
+
+    async def read(self, query: Callable[[Reader], T]) -> T:
+        """Sees everything that has been appended so far."""
+
+        def run() -> T:
+            with reading(self.home.database) as reader:
+                return query(reader)
+
+        await self.journal.flush()
+        return await asyncio.to_thread(run)
+
+
+def answer(reader: Reader, job: int, ask: Ask) -> bytes:
+    """A worker never opens the database, so it asks."""
+    match ask.what:
+        case "blob":
+            if data := reader.blob(ask.key):
+                return data
+            raise Refusal(f"The store lacks blob {ask.key}. `outlast verify` says what else is damaged.")
+        case "recall":
+            return facts.recall(reader, job, ask.key).encode()
+        case "brief":
+            return brief(facts.gather(reader, job, reader.latest(job))).encode()
+        case "notes":
+            return json.dumps([asdict(note) for note in reader.notes(job, reader.latest(job))]).encode()

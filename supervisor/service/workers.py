@@ -1,0 +1,117 @@
+"""Starting workers, and making sure that nothing outlives one."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from .. import processes, python
+from ..core.checkpoint import Place
+from ..core.words import Process
+from ..worker import messages as m
+
+GOODBYE = 10.0  # seconds that a worker gets to end its own processes
+
+
+class WorkerLost(Exception):
+    pass
+
+
+class Worker:
+    """The supervisor's end of the pipe."""
+
+    def __init__(self, child: asyncio.subprocess.Process, process: Process) -> None:
+        self.child = child
+        self.process = process
+        self._beating = asyncio.create_task(self._beat())
+
+    def send(self, message: m.ToWorker, payload: bytes = b"") -> None:
+        """Never waits, so a stop gets through whatever else is stuck."""
+        if self.child.stdin and not self.child.stdin.is_closing():
+            self.child.stdin.write(m.frame(message, payload))
+
+    async def receive(self) -> tuple[m.FromWorker, bytes]:
+        assert self.child.stdout
+        try:
+            return await m.receive(self.child.stdout, m.FROM_WORKER)
+        except EOFError:
+            raise WorkerLost from None
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            self.child.kill()
+
+    async def dismiss(self) -> bool:
+        """True if it left in good order, and so has ended its own tree."""
+        assert self.child.stdin
+        self._beating.cancel()
+        self.child.stdin.close()
+        with suppress(TimeoutError):
+            return await asyncio.wait_for(self.child.wait(), GOODBYE) == 0
+        return False
+
+    async def _beat(self) -> None:
+        while True:
+            await asyncio.sleep(m.BEAT)
+            self.send(m.Beat())
+
+
+class Workers:
+    """While a job has a worker, its folder has a file named for that process. One that remains means leftovers."""
+
+    def __init__(self) -> None:
+        self._own: set[int] = set()
+        self._spawning = asyncio.Lock()  # a worker that is not in `_own` yet would look like an orphan
+        processes.adopt_orphans()
+
+    async def start(self, place: Place, env: Mapping[str, str]) -> Worker:
+        Path(place.folder).mkdir(parents=True, exist_ok=True)
+        async with self._spawning:
+            child = await asyncio.create_subprocess_exec(
+                *python.command("supervisor.worker"),
+                cwd="/",
+                env={**env, processes.MARKER: place.uid},
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                start_new_session=True,
+            )
+            self._own.add(child.pid)
+        process = processes.identify(child.pid) or Process(child.pid, processes.myself().started)
+        _trace(place, process).touch()
+        return Worker(child, process)
+
+    async def dismiss(self, place: Place, worker: Worker, child: Process | None) -> None:
+        if await worker.dismiss():
+            _trace(place, worker.process).unlink(missing_ok=True)
+        else:
+            await self._end(place, worker.process, child)
+        self._own.discard(worker.process.pid)
+
+    async def end_leftovers(self, place: Place, child: Process | None) -> None:
+        """Of a worker that an earlier supervisor started."""
+        for trace in Path(place.folder).glob("worker-*"):
+            _, pid, started = trace.name.split("-")
+            await self._end(place, Process(int(pid), float(started)), child)
+
+    async def _end(self, place: Place, worker: Process, child: Process | None) -> None:
+        recorded = [worker, *filter(None, [child])]
+
+        def find() -> list[Process]:
+            return processes.family(place.uid, worker, processes.living(recorded))
+
+        orphans = await self._orphans()
+        while True:  # ending one orphan can hand us another
+            recorded += orphans
+            await asyncio.to_thread(processes.end, find, worker)
+            if not (orphans := [orphan for orphan in await self._orphans() if orphan not in recorded]):
+                break
+        _trace(place, worker).unlink(missing_ok=True)
+
+    async def _orphans(self) -> list[Process]:
+        async with self._spawning:
+            processes.reap(self._own)
+            return [process for pid in processes.strays(self._own) if (process := processes.identify(pid))]
+
+
+def _trace(place: Place, worker: Process) -> Path:
+    return Path(place.folder, f"worker-{worker.pid}-{worker.started}")

@@ -1,0 +1,155 @@
+"""An attempt at an agent stage: reopen or brief, work, remind once, and judge."""
+
+import asyncio
+from contextlib import suppress
+
+from ...adapters import contract as c
+from ...adapters.profile import make_adapter
+from .. import python, sockets
+from ..core import events as e
+from ..core.brief import REMINDER
+from ..core.text import count
+from . import messages as m
+from .attempt import Site
+from .host import Host
+from .mcp import LINE_LIMIT
+
+SETTLED_MS = 300  # how long files must lie still before an agent with no barrier gets a checkpoint
+NEVER_SETTLED_MS = 30_000
+
+
+class AgentAttempt(Host):
+    def __init__(self, site: Site, order: m.Work) -> None:
+        super().__init__(site, order)
+        self._order = order
+        self._plain = order.profile.adapter == "command"  # no barrier, and no conversation to go on with
+        self._adapter: c.Adapter | None = None
+        self._remembered = False
+        self._replied = False
+        self._in_turn = False
+        self._steering: asyncio.Queue[m.Steer] = asyncio.Queue()
+
+    async def work(self) -> m.Done:
+        await asyncio.start_unix_server(self.server.serve, sock=sockets.listen(self.socket), limit=LINE_LIMIT)
+        async with asyncio.TaskGroup() as group:
+            helper = group.create_task(self._checkpoint_when_settled() if self._plain else self._pass_on())
+            try:
+                await self._converse()
+                return self._judge()
+            except c.Failed as failed:
+                return self._explain(failed.failure)
+            finally:
+                helper.cancel()
+
+    def overdue(self) -> m.Done:
+        if self.calls:
+            return self.failed(
+                "stall", f"A call was still running after {self.limits.tool:g} s (limits.tool)"
+            )
+        return self.failed("stall", f"{self.agent} was silent for {self.limits.stall:g} s (limits.stall)")
+
+    async def wind_down(self) -> None:
+        if self._adapter:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._adapter.close(), 2)
+
+    def steer(self, steer: m.Steer) -> None:
+        self._steering.put_nowait(steer)
+
+    def working(self) -> list[e.Event]:
+        """A conversation is worth reopening only once the agent has shown that it got its prompt."""
+        self._replied = True
+        if self._remembered or not self._adapter:
+            return []
+        self._remembered = True
+        return [e.Conversed(conversation=self._adapter.conversation)]
+
+    async def _converse(self) -> None:
+        order = self._order
+        try:
+            if order.conversation:
+                await self._begin(order.conversation, "its own conversation goes on", order.update)
+        except c.ConversationLost as lost:
+            await self.wind_down()
+            await self.site.tree.end()
+            await self.emit(c.Raw("its own conversation cannot be reopened, so it starts fresh", str(lost)))
+            await self.site.recorder.record(e.Conversed(conversation=None))
+            order = order.model_copy(update={"conversation": None})
+        if not order.conversation:
+            await self._begin(None, "a fresh agent gets the brief", order.brief)
+        if self._replied and not self.tools.report and not self._plain:
+            await self._turn("reminded to report", REMINDER)
+
+    async def _begin(self, conversation: str | None, title: str, prompt: str) -> None:
+        order, site = self._order, self.site
+        scratch = site.folder / "agent"
+        scratch.mkdir(exist_ok=True)
+        relay = python.command("supervisor.worker.relay", self.socket)
+        model = order.agent.model or order.profile.model
+        launch = c.Launch(order.profile.command, site.worktree, self.env, scratch, relay, model)
+        self._adapter = make_adapter(order.profile.adapter, launch, self)
+        await self._adapter.open(conversation)
+        await self._turn(title, prompt, e.Heard(step=order.told))
+
+    async def _turn(self, title: str, prompt: str, *events: e.Event) -> None:
+        assert self._adapter
+        title = f"{title} ({count(len(prompt.encode()), 'byte')})"
+        await self.site.recorder.record(
+            e.Opened(kind="brief", title=title, text=prompt, agent=self.agent), *events
+        )
+        self.alive()
+        self._replied, self._in_turn = False, True
+        try:
+            await self._adapter.turn(prompt)
+        finally:
+            self._in_turn = False
+
+    def _judge(self) -> m.Done:
+        if self.tools.report:
+            verdict, summary = self.tools.report
+            if verdict == "pass":
+                return m.Done(ended=e.Ended(outcome="passed", text=summary))
+            return self.failed("halt", f"{self.agent} reported {verdict}: {summary}")
+        if self._replied or self._plain:
+            return m.Done(unreported=self.last_words)
+        return self.failed("provider", f"{self.agent} gave an empty reply")
+
+    def _explain(self, failure: c.Failure) -> m.Done:
+        profile = self._order.profile
+        mend = {"auth": profile.login, "not_installed": profile.install}.get(failure.kind)
+        text = f"Run `{mend}`. {failure.message}" if mend else failure.message
+        return self.failed(failure.kind, text, failure.resets_at)
+
+    async def _pass_on(self) -> None:
+        """What the agent cannot be told now stays unheard, and the job comes back to it with that."""
+        while True:
+            steer = await self._steering.get()
+            while not (self._adapter and self._in_turn and await self._adapter.steer(steer.text)):
+                await asyncio.sleep(0.1)
+            self.tools.report = None
+            await self.site.recorder.record(e.Heard(step=steer.step))
+
+    async def _checkpoint_when_settled(self) -> None:
+        """The watcher only says when to look, so what it misses is late, never lost."""
+        from watchfiles import awatch  # pyright: ignore[reportUnknownVariableType]
+
+        with suppress(OSError, RuntimeError):  # out of watches
+            looked = False
+            async for changes in awatch(
+                self.site.worktree,
+                step=SETTLED_MS,
+                debounce=NEVER_SETTLED_MS,
+                rust_timeout=1_000,
+                yield_on_timeout=True,
+                watch_filter=None,
+            ):
+                if changes or not looked:  # the agent may have been quicker than the watcher
+                    looked = True
+                    await self._look()
+        while True:
+            await self._look()
+            await asyncio.sleep(2)
+
+    async def _look(self) -> None:
+        if await self.checkpoint():
+            self.alive()

@@ -1,0 +1,34 @@
+"""The environment in which agents and checks run."""
+
+import os
+import shlex
+from pathlib import Path
+
+from .. import python
+from ..core.checkpoint import Place
+from ..git import LOCATION_VARIABLES
+
+# Nobody is there to page, edit or type a password, so whatever wants that ends at once.
+UNATTENDED = {
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "true",  # a prepared message is accepted; an empty one aborts
+    "GIT_SEQUENCE_EDITOR": "false",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "false",
+    "SSH_ASKPASS_REQUIRE": "never",
+}
+INHERITED_IN_ERROR = (*LOCATION_VARIABLES, "OLDPWD", "OUTLAST_SOCKET", "OUTLAST_BRIEF", "GPG_TTY")
+
+
+def environment(job: int, place: Place) -> dict[str, str]:
+    """The worker's own, which is the job's, with this installation's `outlast` first on the PATH."""
+    program = Path(place.folder, "bin", "outlast")
+    program.parent.mkdir(parents=True, exist_ok=True)
+    program.write_text(f'#!/bin/sh\nexec {shlex.join(python.command("ui.cli"))} "$@"\n')
+    program.chmod(0o700)
+    inherited = {name: value for name, value in os.environ.items() if name not in INHERITED_IN_ERROR}
+    path = os.pathsep.join([str(program.parent), os.environ.get("PATH", os.defpath)])
+    return inherited | UNATTENDED | {"PATH": path, "PWD": place.worktree, "OUTLAST_JOB": str(job)}

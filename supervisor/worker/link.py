@@ -1,0 +1,55 @@
+"""The worker's end of the pipe to its supervisor."""
+
+import asyncio
+import os
+from collections import deque
+from typing import Self
+
+from . import messages as m
+
+
+class Link:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader = reader
+        self._writer = writer
+        self._asked: deque[asyncio.Future[bytes]] = deque()
+        self.missed_beats = 0
+
+    @classmethod
+    async def on_stdio(cls) -> Self:
+        """Takes stdin and stdout for itself, so that no child or stray print can reach them."""
+        loop = asyncio.get_running_loop()
+        incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        reader = asyncio.StreamReader()
+        await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), incoming)
+        unused = asyncio.StreamReaderProtocol(asyncio.StreamReader())
+        transport, protocol = await loop.connect_write_pipe(lambda: unused, outgoing)
+        return cls(reader, asyncio.StreamWriter(transport, protocol, None, loop))
+
+    async def send(self, message: m.FromWorker, payload: bytes = b"") -> None:
+        self._writer.write(m.frame(message, payload))
+        await self._writer.drain()
+
+    async def ask(self, request: m.Record | m.Ask) -> bytes:
+        """Raises ValueError if the supervisor refuses."""
+        frame = m.frame(request)
+        answer = asyncio.get_running_loop().create_future()
+        self._asked.append(answer)
+        self._writer.write(frame)
+        return await asyncio.shield(answer)
+
+    async def receive(self) -> m.Order | m.Stop | m.Steer:
+        while True:
+            message, payload = await m.receive(self._reader, m.TO_WORKER)
+            self.missed_beats = 0
+            match message:
+                case m.Answer(refused=True):
+                    self._asked.popleft().set_exception(ValueError(payload.decode()))
+                case m.Answer():
+                    self._asked.popleft().set_result(payload)
+                case m.Beat():
+                    pass
+                case _:
+                    return message

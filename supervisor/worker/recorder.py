@@ -1,0 +1,70 @@
+"""Looks at the worktree and sends what happened to the journal, one thing at a time."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+from .. import blobs, faults
+from ..core import events as e
+from ..core.checkpoint import Place
+from ..processes import LINUX
+from ..workspace.workspace import Workspace
+from . import messages as m
+from .link import Link
+
+T = TypeVar("T")
+
+
+class Recorder:
+    def __init__(self, link: Link, place: Place, *, watch: bool) -> None:
+        self.workspace = Workspace(place, self._save, self._load, watch=watch and LINUX)
+        self._link = link
+        self._loop = asyncio.get_running_loop()
+        self._turn = asyncio.Lock()
+        self._pending: set[asyncio.Task[Any]] = set()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._pending)
+
+    async def record(self, *events: e.Event) -> None:
+        await self._in_turn(lambda: self._link.ask(m.Record(events=list(events))))
+
+    async def checkpoint(self, *events: e.Event, full: bool = False) -> bool:
+        """Put the files as they stand on disk, and then these events. True if a covered file had changed."""
+
+        async def both() -> bool:
+            found = await self.look(full=full)
+            if batch := [found, *events] if found.changes or found.git else list(events):
+                await self._link.ask(m.Record(events=batch))
+            return any(change.visible for change in found.changes)
+
+        return await self._in_turn(both)
+
+    async def look(self, *, full: bool) -> e.Checkpointed:
+        """The workspace reports each change once, so the caller must see that this is recorded."""
+        delta = await asyncio.to_thread(self.workspace.look, full=full)
+        faults.reach("worker.looked")
+        return e.Checkpointed(changes=delta.changes, git=delta.git)
+
+    async def _in_turn(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """Work that has been asked for is finished even if the asker is cancelled, or a look could be lost."""
+
+        async def queued() -> T:
+            async with self._turn:
+                return await work()
+
+        task = asyncio.create_task(queued())
+        self._pending.add(task)
+        task.add_done_callback(self._pending.discard)
+        return await asyncio.shield(task)
+
+    # The workspace calls these two from its thread.
+
+    def _save(self, blob: str, content: bytes) -> None:
+        sending = self._link.send(m.Save(blob=blob), blobs.pack(content))
+        asyncio.run_coroutine_threadsafe(sending, self._loop).result()
+
+    def _load(self, blob: str) -> bytes:
+        asking = self._link.ask(m.Ask(what="blob", key=blob))
+        return blobs.unpack(asyncio.run_coroutine_threadsafe(asking, self._loop).result())
