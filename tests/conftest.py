@@ -3,7 +3,10 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from .support import sealed
+pytest.register_assert_rewrite("tests.support")
+
+from .support import sealed  # noqa: E402
+from .support.user import User  # noqa: E402
 
 sealed.leave_network()
 
@@ -35,3 +38,10 @@ def programs(tmp_path_factory):
 @pytest.fixture
 def env(tmp_path, programs):
     return sealed.environment(tmp_path / "home", programs)
+
+
+@pytest.fixture
+def user(tmp_path, env):
+    user = User(tmp_path, env)
+    yield user
+    user.leave()

@@ -1,0 +1,193 @@
+"""A person at a terminal, with a repository and a state folder of their own. Everything behind it is real."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+import psutil
+from outlast.supervisor.home import Home
+from outlast.supervisor.service.client import Client
+from outlast.supervisor.store import jobs
+
+PROGRAM = str(Path(sys.executable).with_name("outlast"))
+PATIENCE = 120  # seconds; only a test that is about to fail waits this long
+
+
+def until(condition, what="the condition"):
+    """Wait for a true value, and return it."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.03)
+    return value
+
+
+def gone(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(key)} = {toml(item)}" for key, item in value.items()) + "}"
+    return json.dumps(value)
+
+
+# Steps for the scripted ACP agent.
+
+
+def shell(command):
+    return {"shell": command}
+
+
+def note(kind, text):
+    return {"tool": "note", "args": {"kind": kind, "text": text}}
+
+
+def report(verdict="pass", summary="Finished."):
+    return {"tool": "report", "args": {"verdict": verdict, "summary": summary}}
+
+
+class User:
+    def __init__(self, folder, env, state="state"):
+        self.folder = folder
+        self.repo = folder / "repo"
+        self.home = Home.at(folder / state)
+        self.env = {**env, "OUTLAST_HOME": str(self.home.state)}
+        self.client = Client(self.home, self.env)
+        self._config = {"agents": {}}
+        self.home.make()
+        self.repo.mkdir()
+        self.git("init", "--initial-branch=main")
+        self.commit({"README": "A sample.\n", ".gitignore": "__pycache__/\n.pytest_cache/\n"})
+
+    # Setting the scene
+
+    def git(self, *args, cwd=None):
+        command = ["git", "-c", "user.name=tester", "-c", "user.email=tester@example.invalid", *args]
+        done = subprocess.run(command, cwd=cwd or self.repo, env=self.env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def commit(self, files):
+        for name, text in files.items():
+            (self.repo / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.repo / name).write_text(text)
+        self.git("add", ".")
+        self.git("commit", "-m", "Add files")
+
+    def configure(self, **settings):
+        self._config |= settings
+        self.home.config.write_text(
+            "".join(f"{key} = {toml(value)}\n" for key, value in self._config.items())
+        )
+
+    def agent(self, name, **profile):
+        self.configure(agents=self._config["agents"] | {name: profile})
+
+    def scripted(self, name, *steps):
+        """An ACP agent that plays these steps from the top at each start. Call again to change them."""
+        script = self.folder / f"{name}.json"
+        script.write_text(json.dumps(steps))
+        command = [sys.executable, "-m", "outlast.adapters.scripted", str(script), f"{script}l"]
+        self.agent(name, adapter="acp", command=command)
+
+    def plain(self, name, script):
+        self.agent(name, adapter="command", command=["sh", "-c", script])
+
+    def prompts(self, name):
+        """All that a scripted agent has been told."""
+        log = self.folder / f"{name}.jsonl"
+        return [json.loads(line) for line in log.read_text().splitlines()] if log.exists() else []
+
+    def gate(self, name="gate"):
+        """A shell command that waits until `open_gate`."""
+        return f"until test -e {self.folder / name}; do sleep 0.05; done"
+
+    def open_gate(self, name="gate"):
+        (self.folder / name).touch()
+
+    # The command line
+
+    def attempt(self, *args, cwd=None, env=None):
+        command = [PROGRAM, *(arg if isinstance(arg, bytes) else str(arg) for arg in args)]
+        return subprocess.run(
+            command, cwd=cwd or self.repo, env=env or self.env, input="", capture_output=True, text=True
+        )
+
+    def text(self, *args, **options):
+        done = self.attempt(*args, **options)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def __call__(self, *args, **options):
+        return json.loads(self.text(*args, "--json", **options))
+
+    def refused(self, *args, code=1, **options):
+        """The error, which must be short and no traceback."""
+        done = self.attempt(*args, **options)
+        assert done.returncode == code, done.stdout + done.stderr
+        assert done.stderr.startswith("outlast: ")
+        assert len(done.stderr.splitlines()) == 1
+        return done.stderr
+
+    def run(self, agent, *args, goal="Do the work"):
+        return self("run", goal, "--agent", agent, *args)["id"]
+
+    # Watching
+
+    def show(self, job):
+        return self.client.show(job)
+
+    def steps(self, job, **wanted):
+        with self.client.read() as reader:
+            steps = [asdict(step) for step in jobs.trace(reader, job)]
+        return [step for step in steps if wanted.items() <= step.items()]
+
+    def step(self, job, **wanted):
+        """Wait for a step with these fields, and return the latest such."""
+        return until(lambda: self.steps(job, **wanted), f"a step with {wanted}")[-1]
+
+    def ends(self, job, status="completed"):
+        """Wait until the job stops moving, which it must do with this status."""
+        shown = json.loads(self.attempt("wait", job, "--timeout", PATIENCE, "--json").stdout)
+        assert shown["status"] == status, self.text("trace", job) + self.text("show", job)
+        return shown
+
+    def worktree(self, job):
+        return Path(self.show(job)["worktree"])
+
+    def files(self, job):
+        """What is really in the worktree, less the first commit's files and caches."""
+        root = self.worktree(job)
+        skipped = {".git", ".gitignore", "README", "__pycache__", ".pytest_cache"}
+        paths = [path.relative_to(root) for path in root.rglob("*") if path.is_file()]
+        return {str(path): (root / path).read_text() for path in paths if not skipped & set(path.parts)}
+
+    def crash(self):
+        """kill -9 the supervisor."""
+        pid = self.client.supervisor().pid
+        os.kill(pid, signal.SIGKILL)
+        until(lambda: gone(pid))
+
+    def processes(self):
+        """Every live process that stands in this person's folder: agents, and what they started."""
+        inside = [
+            p for p in psutil.process_iter(["cwd"]) if (p.info["cwd"] or "").startswith(f"{self.folder}/")
+        ]
+        return [process for process in inside if not gone(process.pid)]
+
+    def leave(self):
+        """A test has not passed if it leaves a process, a damaged store or a traceback behind."""
+        self.client.shut_down()
+        until(lambda: not self.processes(), "every process to end")
+        log = self.home.log.read_text() if self.home.log.exists() else ""
+        assert "Traceback" not in log, log
+        self.text("verify")

@@ -1,0 +1,71 @@
+"""The `outlast` command. Reading and sending import no pydantic, asyncio or adapters, so they start fast."""
+
+import os
+import sqlite3
+import sys
+
+import click
+
+from ...supervisor.core.text import literal
+from ...supervisor.core.words import Refusal
+from ...supervisor.git import GitError
+from ...supervisor.version import VERSION
+from . import agent, host, look, start, steer
+from .options import client, on_terminal
+
+SECTIONS = {
+    "Every day": [start.run, look.ls, steer.tell, look.diff, steer.swap],
+    "Looking": [look.show, look.trace, look.brief, look.ps, look.wait, look.path],
+    "Stepping in": [steer.kill, steer.pause, steer.resume, steer.rewind, steer.fork],
+    "For agents": [agent.note, agent.report, agent.recall],
+    "This machine": [start.demo, host.doctor, host.status, host.serve, host.shutdown, host.verify],
+}
+
+
+class Sectioned(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{command.name:8}", command.get_short_help_str(68)) for command in commands]
+                )
+
+
+@click.group(
+    cls=Sectioned,
+    commands=[command for commands in SECTIONS.values() for command in commands],
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(VERSION, prog_name="outlast")
+@click.pass_context
+def outlast(context: click.Context) -> None:
+    """Run coding agents in git worktrees, and kill, swap or resume them at any step.
+
+    With no command, opens the screen.
+    """
+    if context.invoked_subcommand is None:
+        if not on_terminal():
+            raise Refusal("The screen needs a terminal. `outlast ls` lists the jobs as text.")
+        from ..tui.app import open_screen
+
+        open_screen(client(), os.getcwd())
+
+
+def main() -> None:
+    try:
+        sys.exit(outlast.main(prog_name="outlast", standalone_mode=False))
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "outlast"
+        _fail(f"{' '.join(error.format_message().split())} See `{command} --help`.", 2)
+    except click.Abort:
+        sys.exit(130)
+    except (Refusal, GitError, OSError) as error:
+        _fail(str(error), 1)
+    except sqlite3.Error as error:
+        _fail(f"Cannot read the database: {error}. `outlast verify` checks it.", 1)
+
+
+def _fail(message: str, code: int) -> None:
+    click.echo(f"outlast: {literal(message)}", err=True)
+    sys.exit(code)

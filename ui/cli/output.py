@@ -1,0 +1,113 @@
+"""Printing. All text from people and agents passes through `literal` or `line` first."""
+
+import json
+import shutil
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+
+import click
+
+from ...supervisor.core.text import literal
+from ...supervisor.core.words import Json, Step
+from .. import wording
+from ..wording import line
+
+DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, default=asdict))
+
+
+def print_text(text: str, as_json: bool, **fields: object) -> None:
+    if as_json:
+        print_json({**fields, "text": text})
+    else:
+        click.echo(literal(text).rstrip("\n"))
+
+
+def print_notices(notices: Iterable[str]) -> None:
+    for notice in dict.fromkeys(notices):
+        click.echo(click.style(literal(notice), dim=True), err=True)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """The first row is the heading. The last column is not padded."""
+    widths = [max(len(click.unstyle(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    lines = [
+        "  ".join(
+            cell + " " * (width - len(click.unstyle(cell))) for cell, width in zip(row, widths, strict=True)
+        )
+        for row in rows
+    ]
+    click.echo("\n".join([click.style(lines[0].rstrip(), bold=True), *map(str.rstrip, lines[1:])]))
+
+
+def print_jobs(jobs: list[Json], as_json: bool, *, if_none: str) -> None:
+    if as_json:
+        print_json(jobs)
+    elif jobs:
+        print_table([("JOB", "STATUS", "STAGE", "AGENT", "STEP", "COST", "AGE", "TITLE"), *map(_row, jobs)])
+    else:
+        click.echo(if_none)
+
+
+def print_job(job: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(job)
+        return
+    click.echo(f"{click.style('Job ' + str(job['id']), bold=True)}  {line(job['title'])}")
+    tokens = (
+        f" ({job['input_tokens']:,} tokens in, {job['output_tokens']:,} out)" if job["input_tokens"] else ""
+    )
+    fields = {
+        "status": [f"{_status(job)}  {wording.reason(job)}".rstrip()],
+        "stage": [f"{job['stage']}, at step {job['step']}"],
+        "agent": [line(" ".join(filter(None, [job["agent"], job["model"]])))],
+        "checks": [job["checks"]] if job["checks"] != "none" else [],
+        "cost": [wording.cost(job["cost_usd"]) + tokens] if tokens or job["cost_usd"] else [],
+        "worktree": [literal(job["worktree"])],
+        "branch": [job["branch"]],
+        "attempts": [_attempt(attempt) for attempt in job["attempts"]],
+        "to do": [line(f"[{item['status']}] {item['text']}") for item in job["todo"]],
+        "notes": [line(f"{n['kind']} ({n['author']}, step {n['step']}): {n['text']}") for n in job["notes"]],
+        "gaps": [line(f"{gap['path']} is not checkpointed: {gap['reason']}") for gap in job["gaps"]],
+        "result": literal(job["result"] or "").splitlines(),
+    }
+    for name, lines in fields.items():
+        for index, text in enumerate(lines):
+            click.echo(f"  {click.style(f'{name:9}', dim=True) if index == 0 else ' ' * 9} {text}")
+
+
+def print_step(step: Step) -> None:
+    outcome = wording.outcome(step)
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 160
+    start = f"{step.step:4}  {line(step.agent or '', 10):10} {wording.verb(step):8} "
+    title = line(step.title, max(20, width - len(start) - len(outcome) - 2))
+    text = click.style(start, dim=True) + click.style(title, bold=step.kind == "control", dim=step.undone)
+    click.echo(text + (f"  {click.style(outcome, wording.STEP_COLOURS.get(step.status))}" if outcome else ""))
+
+
+def coloured_diff(text: str) -> str:
+    if not sys.stdout.isatty():
+        return literal(text)
+    rows = literal(text).removesuffix("\n").split("\n")
+    return "".join(click.style(r, DIFF_COLOURS.get(r[:1]), bold=r.startswith("diff ")) + "\n" for r in rows)
+
+
+def _status(job: Json) -> str:
+    return click.style(job["status"], wording.STATUS_MARKS[job["status"]][1])
+
+
+def _row(job: Json) -> list[str]:
+    age = wording.span(max(0, time.time() - job["created_at"]))
+    facts = [job["stage"], line(job["agent"]), str(job["step"]), wording.cost(job["cost_usd"]), age]
+    return [str(job["id"]), _status(job), *facts, line(job["title"])]
+
+
+def _attempt(attempt: Json) -> str:
+    who = f"{attempt['agent']} on " if attempt["agent"] else ""
+    cause = f" ({attempt['failure']})" if attempt["failure"] else ""
+    return line(f"{who}{attempt['stage']}, from step {attempt['first_step']}: {attempt['outcome']}{cause}")

@@ -1,0 +1,76 @@
+"""A real job on a sample repository, in a folder that is thrown away. Only the agents are scripted."""
+
+import json
+import os
+import shlex
+import sys
+import tempfile
+import tomllib
+from collections.abc import Generator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..supervisor import python
+from ..supervisor.core.words import Json
+from ..supervisor.git import git
+from ..supervisor.home import Home
+from ..supervisor.service import checkout
+from ..supervisor.service.client import Client
+
+INTRODUCTION = (
+    "Two scripted agents, with no model, work on a sample repository. The first dies halfway; the second\n"
+    "finishes from the brief. The supervisor, the worktree, the checkpoints and the tests are real.\n"
+)
+
+
+@contextmanager
+def running(pace: float) -> Generator[tuple[Client, Path, int]]:
+    """Gives a client, the sample repository and the job. `pace` is the seconds between an agent's steps."""
+    demo = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+    with tempfile.TemporaryDirectory(prefix="outlast-demo-") as scratch:
+        folder = Path(scratch).resolve()
+        home, repo = Home.at(folder / "state"), folder / "bills"
+        _make_repository(repo, demo["files"])
+        _configure(home, demo["agents"], pace)
+        client = Client(home, _environment(folder, home))
+        try:
+            yield client, repo, checkout.run(client, repo, demo["goal"]).jobs[0]
+        finally:
+            client.shut_down()
+
+
+def _make_repository(repo: Path, files: dict[str, str]) -> None:
+    repo.mkdir()
+    for name, text in files.items():
+        (repo / name).write_text(text)
+    author = ("-c", "user.name=Outlast demo", "-c", "user.email=demo@outlast.invalid")
+    git(repo, "init", "--initial-branch=main", "--template=")
+    git(repo, "add", "--force", ".")
+    git(repo, *author, "commit", "--message=Split a bill")
+
+
+def _configure(home: Home, agents: dict[str, list[Json]], pace: float) -> None:
+    home.make()
+    first, second = agents
+    lines = [
+        f'agent = "{first}"',
+        f'fallback = ["{second}"]',
+        'checks = ["python -m unittest"]',
+        "limits.retries = 0",
+    ]
+    for name, steps in agents.items():
+        script = home.state / f"{name}.json"
+        script.write_text(json.dumps([each for step in steps for each in ({"sleep": pace}, step)]))
+        command = json.dumps(python.command("adapters.scripted", str(script)), ensure_ascii=False)
+        lines.append(f'agents.{name} = {{ adapter = "acp", command = {command} }}')
+    home.config.write_text("\n".join(lines), "utf-8")
+
+
+def _environment(folder: Path, home: Home) -> dict[str, str]:
+    """The sample's tests run on this Python, whatever `python` means on the machine."""
+    program = folder / "bin" / "python"
+    program.parent.mkdir()
+    program.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -B "$@"\n')
+    program.chmod(0o700)
+    path = os.pathsep.join([str(program.parent), os.environ.get("PATH", os.defpath)])
+    return {**os.environ, "PATH": path, "OUTLAST_HOME": str(home.state)}
