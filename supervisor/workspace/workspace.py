@@ -150,7 +150,7 @@ class Workspace:
             )
 
     def _spell_out(self, checkpoint: Checkpoint | None) -> Tree:
-        tree: Tree = dict(self._base)
+        tree: Tree = {**self._base}
         if checkpoint:
             tree.update((path_bytes(path), entry) for path, entry in checkpoint.paths.items())
         return {path: entry for path, entry in tree.items() if entry}
