@@ -72,7 +72,7 @@ def _refold(reader: Reader, job_id: int) -> Iterator[str]:
             yield f"event {job.seq + 1 if job else 1}, or a snapshot beside it, cannot be read"
             return
         for table in TABLES:
-            sql = f"SELECT * FROM {table} WHERE job = ? ORDER BY 1, 2, 3, 4"
+            sql = f"SELECT * FROM {table} WHERE job = ? ORDER BY 1, 2, 3"
             stored = map(tuple, reader.db.execute(sql, (job_id,)))
             if any(one != other for one, other in zip_longest(stored, fresh.execute(sql, (job_id,)))):
                 yield f"the table `{table}` differs from a fresh fold"

@@ -103,10 +103,10 @@ CREATE TABLE notes (
 CREATE TABLE attempts (
     job        INTEGER NOT NULL,
     number     INTEGER NOT NULL,
+    first_step INTEGER NOT NULL,
     stage      TEXT NOT NULL,
     agent      TEXT,
     model      TEXT,
-    first_step INTEGER NOT NULL,
     last_step  INTEGER,
     outcome    TEXT,
     failure    TEXT,
