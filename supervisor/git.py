@@ -31,6 +31,7 @@ SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "gc.auto=0",
     "maintenance.auto=false",
+    "reftable.lockTimeout=10000",  # that format has one lock for all refs, and jobs run side by side
 )
 COMMAND = (
     *("git", "--no-pager", "--no-optional-locks", "--no-replace-objects"),

@@ -90,7 +90,7 @@ def _stage(
     added = {entry.path for entry in index.entries()}
     if out["large"] & added:  # no news if it is just as git has it
         out["large"] -= added - set(index.git("ls-files", "--modified", "-z").split(b"\0"))
-    out["nested"] = foreign & folders_of(files.keys() - adding)
+    out["nested"] = (set(nested) - links - folders_of(added)) | (links & folders_of(files.keys() - adding))
     out["refused"] = adding - added
     return out
 

@@ -28,6 +28,8 @@ OPERATION = {
     *(b"SQUASH_MSG", b"CHERRY_PICK_HEAD", b"REVERT_HEAD", b"REBASE_HEAD", b"sequencer", *REBASES),
 }
 BESIDE_REBASE = {b"ORIG_HEAD", b"refs/rewritten"}
+# With the reftable format these are refs and no files. They are stored as files all the same.
+REFS = (b"CHERRY_PICK_HEAD", b"REVERT_HEAD", b"REBASE_HEAD", b"AUTO_MERGE", b"MERGE_AUTOSTASH")
 OBJECT_NAME = re.compile(rb"\b[0-9a-f]{7,64}\b")
 
 
@@ -86,7 +88,7 @@ def capture(
             [],
             [],
         )
-    unfinished = Unfinished(staged, intended, operation_files(repository))
+    unfinished = Unfinished(staged, intended, operation_files(repository) | _operation_refs(repository))
     state = GitState(head, None, (head,))
     if any(unfinished):
         content = unfinished.encode()
@@ -141,7 +143,17 @@ def operation_files(repository: Repository) -> dict[bytes, bytes]:
     return found
 
 
+def _operation_refs(repository: Repository) -> dict[bytes, bytes]:
+    if not repository.reftable:
+        return {}
+    options = ("--include-root-refs", "--format=%(refname) %(objectname)")
+    lines = git(repository.root, "for-each-ref", *options, *REFS, "refs/rewritten").splitlines(keepends=True)
+    return {name: value for name, _, value in (line.partition(b" ") for line in lines)}
+
+
 def end_operation(repository: Repository) -> None:
+    for name in _operation_refs(repository):
+        git(repository.root, "update-ref", "--no-deref", "-d", name)
     for name in OPERATION | {b"refs/rewritten"}:
         path = repository.private + b"/" + name
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -177,4 +189,7 @@ def apply(repository: Repository, head: str, unfinished: Unfinished) -> None:
             tip, detach_at = files.get(rebase + b"/orig-head", b"").decode().strip() or head, head
     repository.move_head(tip, "restore", detach_at)
     for name, content in files.items():
-        write(repository.private + b"/" + name, content)
+        if repository.reftable and (name in REFS or name.startswith(b"refs/")):
+            git(repository.root, "update-ref", "--no-deref", "--", name, content.strip())
+        else:
+            write(repository.private + b"/" + name, content)

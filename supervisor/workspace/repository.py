@@ -62,6 +62,7 @@ class Repository:
         self.root = os.path.realpath(os.fsencode(place.worktree)) + b"/"
         self.branch = f"refs/heads/{place.branch}"
         self.algorithm = "sha1" if len(self.base) == 40 else "sha256"
+        self.reftable = os.path.isdir(self.common + b"/reftable")
         self.null = "0" * len(self.base)
         self.index = Index(self.root, self.private + b"/index")
         self._pins = f"refs/outlast/{place.uid}/"
@@ -122,7 +123,11 @@ class Repository:
 
     def clear_locks(self) -> None:
         """Remove what a killed git left on this job's own files. Call only while no agent runs."""
-        patterns = (self.private + b"/", self.common + b"/" + self._pins.encode())
+        patterns = (
+            self.private + b"/",
+            self.private + b"/reftable/",
+            self.common + b"/" + self._pins.encode(),
+        )
         locks = [lock for folder in patterns for lock in glob.glob(glob.escape(folder) + b"*.lock")]
         deadline = time.monotonic() + STALE_LOCK_S
         for lock in (*locks, self.common + b"/" + os.fsencode(self.branch) + b".lock"):

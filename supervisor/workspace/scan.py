@@ -54,6 +54,7 @@ class Scanner:
     def only(self, touched: set[bytes]) -> Tree:
         """The same, given all that was touched since the last scan."""
         if any(path.rpartition(b"/")[2] in RESHAPING for path in touched):
+            self._coverage.forget()
             return self.everything()
         for path in touched:
             self._manifest.pop(path, None)  # a write through a memory map may leave the times alone
@@ -124,8 +125,9 @@ class Scanner:
             return []
         self._coverage.enter(folder, names)
         prefix = folder + b"/" if folder else b""
-        self._children[folder] = {prefix + name for name in names} - {prefix + b".git", SCRATCH}
-        return list(self._children[folder])
+        paths = [prefix + name for name in names if name != b".git" and (folder or name != SCRATCH)]
+        self._children[folder] = set(paths)
+        return paths
 
     def _file(self, path: bytes, status: os.stat_result) -> Entry:
         known, seen = self._known.get(path), signature(status)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 from ..core.checkpoint import (
     GAPS,
@@ -26,6 +27,8 @@ from .scan import Scanner
 from .watcher import Watcher
 
 __all__ = ["Workspace", "WorkspaceError"]
+
+RETRIES = 3
 
 
 class Workspace:
@@ -73,10 +76,10 @@ class Workspace:
 
     def look(self, *, full: bool = False) -> Delta:
         """What differs from `stored` and the Deltas returned so far."""
-        try:
-            return self._look(full)
-        except (GitError, FileNotFoundError):  # git stumbles on files that move under it
-            return self._look(full)
+        for _ in range(RETRIES):
+            with suppress(GitError, FileNotFoundError):  # git stumbles on files that move under it
+                return self._look(full)
+        return self._look(full)
 
     def _look(self, full: bool) -> Delta:
         in_step, self._in_step = self._in_step, False

@@ -98,7 +98,7 @@ def _register(repository: Repository) -> None:
     write(draft + b"/gitdir", repository.root + b".git\n")
     write(draft + b"/commondir", b"../..\n")
     write(draft + b"/HEAD", b"ref: " + os.fsencode(repository.branch) + b"\n")
-    if os.path.isdir(repository.common + b"/reftable"):
+    if repository.reftable:
         write(draft + b"/HEAD", b"ref: refs/heads/.invalid\n")
         write(draft + b"/reftable/tables.list", b"")
     shutil.rmtree(repository.private, ignore_errors=True)
