@@ -1,0 +1,86 @@
+"""Everything that can block (SQLite, git, the socket) happens here, off the thread that reads the keys."""
+
+import asyncio
+import sqlite3
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from textual.widget import Widget
+
+from ...supervisor.core.words import Refusal
+from ...supervisor.git import GitError
+from ...supervisor.service.client import Client, Sent
+from ...supervisor.store.reader import Reader
+
+K = TypeVar("K")
+T = TypeVar("T")
+
+TROUBLE = (Refusal, GitError, OSError, sqlite3.Error)  # said to the person; anything else is our bug
+
+
+def in_thread(work: Callable[[], T]) -> Future[T]:
+    """Python joins Textual's own worker threads at exit, so one that waits on the socket would hold up a quit."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+class Feed(Generic[K, T]):
+    """Reads what a widget wants, one query at a time. An answer that it no longer wants is dropped."""
+
+    def __init__(
+        self, owner: Widget, client: Client, read: Callable[[Reader, K], T], show: Callable[[T], None]
+    ) -> None:
+        self._owner, self._client, self._read, self._show = owner, client, read, show
+        self._wanted: K
+        self._again = self._busy = False
+        self._trouble = ""
+
+    def want(self, key: K) -> None:
+        self._wanted, self._again = key, True
+        if not self._busy:
+            self._busy = True
+            self._owner.run_worker(self._run)
+
+    async def _run(self) -> None:
+        while self._again:
+            self._again = False
+            await self._fetch(self._wanted)
+        self._busy = False
+
+    async def _fetch(self, key: K) -> None:
+        def read() -> T:
+            with self._client.read() as reader:
+                return self._read(reader, key)
+
+        try:
+            answer = await asyncio.wrap_future(in_thread(read))
+        except TROUBLE as error:
+            if str(error) != self._trouble:
+                self._owner.notify(str(error), severity="error")
+            self._trouble = str(error)
+            return
+        self._trouble = ""
+        if key == self._wanted and self._owner.is_running:
+            self._show(answer)
+
+
+@dataclass(frozen=True)
+class Command:
+    label: str  # such as "kill job 3"
+    send: Callable[[Client], Sent]
+
+
+def command(verb: str, job: int, **fields: object) -> Command:
+    return Command(f"{verb} job {job}", lambda client: client.send(verb, job=job, **fields))
