@@ -126,3 +126,12 @@ def listed(paths: Iterable[bytes], most: int = 20) -> str:
     """Paths for a notice, which is one line."""
     names = [path_text(path).replace("\n", "\\n") for path in sorted(paths)]
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def check_paths(paths: Iterable[bytes]) -> None:
+    """Refuse stored paths that would leave the worktree or enter a repository."""
+    for path in paths:
+        if not {b"", b".", b"..", b".git"}.isdisjoint(path.split(b"/")):
+            raise WorkspaceError(
+                f"this checkpoint is damaged (it names {listed([path])}): choose another step"
+            )

@@ -4,7 +4,7 @@ GitState.blob is a stored format. Version 1 is this JSON object, with names and 
 
     {"version": 1,
      "staged": [[path, mode, object, stage], ...],   the index less HEAD's tree; mode 0 is a removal
-     "intended": [path, ...],                        `git add --intent-to-add`
+     "intended": [[path, mode], ...],                `git add --intent-to-add`
      "files": {name: content}}                       the operation's files in the worktree's git folder
 """
 
@@ -12,14 +12,16 @@ import json
 import os
 import re
 import shutil
+import stat
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
 from ..core.checkpoint import GitState, path_bytes, path_text
 from ..git import GitError, git
-from .files import WorkspaceError, blob_id, contents, stamp, write
-from .repository import GITLINK, Repository, Staged
+from .files import SYMLINK, WorkspaceError, blob_id, check_paths, contents, stamp, write
+from .repository import GITLINK, Index, Repository, Staged
 
 VERSION = 1
 REBASES = (b"rebase-merge", b"rebase-apply")
@@ -37,14 +39,14 @@ class Unfinished(NamedTuple):
     """All that git holds and no commit does."""
 
     staged: list[Staged]
-    intended: list[bytes]
+    intended: dict[bytes, int]
     files: dict[bytes, bytes]
 
     def encode(self) -> bytes:
         fields = {
             "version": VERSION,
             "staged": [[path_text(path), *rest] for path, *rest in sorted(self.staged)],
-            "intended": [path_text(path) for path in sorted(self.intended)],
+            "intended": [[path_text(path), mode] for path, mode in sorted(self.intended.items())],
             "files": {path_text(name): path_text(content) for name, content in sorted(self.files.items())},
         }
         return json.dumps(fields, separators=(",", ":")).encode()
@@ -52,7 +54,7 @@ class Unfinished(NamedTuple):
 
 def decode(state: GitState, load: Callable[[str], bytes]) -> Unfinished:
     if state.blob is None:
-        return Unfinished([], [], {})
+        return Unfinished([], {}, {})
     fields = json.loads(load(state.blob))
     if fields["version"] > VERSION:
         raise WorkspaceError("this checkpoint was made by a newer Outlast: upgrade to restore it")
@@ -62,7 +64,9 @@ def decode(state: GitState, load: Callable[[str], bytes]) -> Unfinished:
         if not ours or b".." in name.split(b"/"):
             raise WorkspaceError(f"this checkpoint is damaged (it names {name!r}): choose another step")
     staged = [Staged(path_bytes(path), *rest) for path, *rest in fields["staged"]]
-    return Unfinished(staged, [path_bytes(path) for path in fields["intended"]], files)
+    intended = {path_bytes(path): mode for path, mode in fields["intended"]}
+    check_paths(intended)
+    return Unfinished(staged, intended, files)
 
 
 def fingerprint(repository: Repository) -> object:
@@ -83,11 +87,8 @@ def capture(
         entries = repository.index.entries()
         staged, intended = _staged(repository, head, entries)
     except GitError:  # a damaged index must not stop checkpoints, and a restore or a commit replaces it
-        entries, staged, intended = (
-            [Staged(path, *file) for path, file in repository.tree(head).items()],
-            [],
-            [],
-        )
+        entries = [Staged(path, *file) for path, file in repository.tree(head).items()]
+        staged, intended = [], {}
     unfinished = Unfinished(staged, intended, operation_files(repository) | _operation_refs(repository))
     state = GitState(head, None, (head,))
     if any(unfinished):
@@ -99,7 +100,9 @@ def capture(
     return state, [entry.path + b"/" if entry.mode == GITLINK else entry.path for entry in entries]
 
 
-def _staged(repository: Repository, head: str, entries: list[Staged]) -> tuple[list[Staged], list[bytes]]:
+def _staged(
+    repository: Repository, head: str, entries: list[Staged]
+) -> tuple[list[Staged], dict[bytes, int]]:
     def differences(*options: str) -> set[Staged]:
         command = ("diff-index", "--cached", "-z", "--no-renames", "--ignore-submodules=none", *options)
         fields = repository.index.git(*command, head, "--").split(b"\0")
@@ -107,10 +110,11 @@ def _staged(repository: Repository, head: str, entries: list[Staged]) -> tuple[l
         return {Staged(path, int(row[1], 8), row[3]) for path, row in rows}  # a conflict reads as a removal
 
     staged, empty = differences(), blob_id(repository.algorithm, b"")
-    intended: list[bytes] = []
-    if any(entry.blob == empty for entry in entries):
+    intended: dict[bytes, int] = {}
+    if blank := [entry for entry in entries if entry.blob == empty and not entry.stage]:
         visible, staged = staged, differences("--ita-invisible-in-index")
-        intended = [entry.path for entry in visible - staged]
+        hidden = {entry.path for entry in visible ^ staged}
+        intended = {entry.path: entry.mode for entry in blank if entry.path in hidden}
     return [*staged, *(entry for entry in entries if entry.stage)], intended
 
 
@@ -176,9 +180,8 @@ def apply(repository: Repository, head: str, unfinished: Unfinished) -> None:
     with repository.next_index(head) as index:
         index.git("read-tree", "--reset", "-i", "--no-sparse-checkout", head)
         index.put(sorted(unfinished.staged, key=lambda entry: entry.mode != 0))
-        if intended := [path for path in unfinished.intended if os.path.lexists(repository.root + path)]:
-            with suppress(GitError):  # git refuses one that has since moved behind a link
-                index.git("add", "-N", "-f", "--pathspec-from-file=-", "--pathspec-file-nul", paths=intended)
+        if unfinished.intended:
+            _intend(repository, index, unfinished.intended)
         with suppress(GitError):  # only git's stat cache, which a failing filter may keep it from filling
             index.git("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
     files, tip, detach_at = dict(unfinished.files), head, None
@@ -193,3 +196,20 @@ def apply(repository: Repository, head: str, unfinished: Unfinished) -> None:
             git(repository.root, "update-ref", "--no-deref", "--", name, content.strip())
         else:
             write(repository.private + b"/" + name, content)
+
+
+def _intend(repository: Repository, index: Index, intended: dict[bytes, int]) -> None:
+    """Only `git add -N` makes such an entry, and only from a file. The real ones may have changed since."""
+    with tempfile.TemporaryDirectory() as stand_ins:
+        for path, mode in intended.items():
+            name = os.path.join(os.fsencode(stand_ins), path)
+            os.makedirs(os.path.dirname(name), exist_ok=True)
+            if mode == SYMLINK:
+                os.symlink(b"nowhere", name)
+            elif mode == GITLINK:
+                write(name + b"/.git", b"gitdir: " + repository.common)
+            else:
+                write(name, b"")
+                os.chmod(name, stat.S_IMODE(mode))
+        command = ("add", "-N", "-f", "--pathspec-from-file=-", "--pathspec-file-nul")
+        index.over(os.fsencode(stand_ins)).git(*command, paths=intended)

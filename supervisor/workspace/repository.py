@@ -29,7 +29,15 @@ class Index:
     """The worktree's index, or a draft of the next one."""
 
     def __init__(self, root: bytes, path: bytes) -> None:
-        self._root, self._env = root, {"GIT_INDEX_FILE": os.fsdecode(path), "GIT_LITERAL_PATHSPECS": "1"}
+        self._root, self._path = root, path
+        places = {"GIT_WORK_TREE": root, "GIT_DIR": os.path.dirname(path), "GIT_INDEX_FILE": path}
+        self._env = {name: os.fsdecode(value) for name, value in places.items()} | {
+            "GIT_LITERAL_PATHSPECS": "1"
+        }
+
+    def over(self, root: bytes) -> "Index":
+        """The same index, with other files under it."""
+        return Index(root, self._path)
 
     def git(self, *args: str, paths: Iterable[bytes] = ()) -> bytes:
         listing = b"".join(path + b"\0" for path in paths)

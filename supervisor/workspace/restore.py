@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from .. import faults
 from ..core.checkpoint import Entry, File
 from . import files
-from .files import SCRATCH, SYMLINK, Tree, WorkspaceError, covered, folders_of, listed, parents, within
+from .files import SCRATCH, SYMLINK, Tree, covered, folders_of, listed, parents, within
 from .repository import GITLINK, Repository, Staged
 
 Blobs = Callable[[Iterable[str]], Iterator[tuple[str, bytes]]]
@@ -34,7 +34,7 @@ class Restorer:
         spared = target.keys() - new.keys()
         unwanted = [path for path in old.keys() - new.keys() if not within(path, spared)]
         wanted = {path: file for path, file in new.items() if old.get(path) != file}
-        _check((*unwanted, *wanted))
+        files.check_paths((*unwanted, *wanted))
         self._open_up(folders_of(wanted))
         # Deletes go first: where case is ignored, the old `Readme` and the new `README` are one file.
         for path in unwanted:
@@ -51,7 +51,7 @@ class Restorer:
     def fill(self, target: Tree) -> int:
         """Write the files that are missing, change nothing that is there, and return how many."""
         wanted = covered(target)
-        _check(wanted)
+        files.check_paths(wanted)
         missing = {path: file for path, file in wanted.items() if self.is_free(path)}
         self._write_all(missing, {})
         return len(missing)
@@ -188,11 +188,3 @@ def _create(path: bytes, mode: int, content: bytes) -> None:
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(content)
     os.chmod(path, stat.S_IMODE(mode))
-
-
-def _check(paths: Iterable[bytes]) -> None:
-    for path in paths:
-        if not {b"", b".", b"..", b".git"}.isdisjoint(path.split(b"/")):
-            raise WorkspaceError(
-                f"this checkpoint is damaged (it names {listed([path])}): choose another step"
-            )
