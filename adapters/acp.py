@@ -1,7 +1,6 @@
 """Any agent of the Agent Client Protocol. Its barrier is the permission request."""
 
 import re
-from dataclasses import replace
 from typing import Literal
 
 from .calls import phrase, relative, todo
@@ -21,7 +20,7 @@ from .contract import (
 from .prices import priced
 from .rpc import CLIENT, Rejected, Rpc
 from .shapes import count, number, string, table, tables, text_of
-from .stream import KIND_OF_STATUS
+from .stream import KIND_OF_STATUS, literal, named_in
 
 AUTH_REQUIRED = -32000
 ARGUMENTS_DUE = 0.25  # OpenCode can ask about a call just before it gives the arguments
@@ -42,12 +41,6 @@ CHATTER = {
     "session_info_update",
 }
 OUR_TOOL = re.compile(rf"(?:mcp_+)?{MCP_SERVER}[_-]+(\w+)")
-# The protocol has one code for every error of the model, so only the text tells them apart.
-PHRASES: dict[FailureKind, str] = {
-    "context_full": r"context.?(length|window|overflow|limit)|prompt is too long|too large to compact",
-    "rate_limit": r"\b429\b|(rate|usage).?limit|quota|too many requests",
-    "auth": r"\b40[13]\b|unauthori[sz]ed|authenticat|api.?key|\blog ?in\b",
-}
 
 
 class Acp(Rpc):
@@ -115,19 +108,20 @@ class Acp(Rpc):
         return self._answers.get(self._prompting, True) is None
 
     async def _load(self, place: Json) -> Json:
-        self._charged = None
+        self._charged = self._launch.spent
         try:
             return await self._request("session/load", place)
         except Rejected as error:
             raise ConversationLost(str(error)) from error
 
     async def _choose_model(self, session: Json) -> None:
-        option = next(
-            (one for one in tables(session.get("configOptions")) if one.get("category") == "model"), {}
-        )
+        options = tables(session.get("configOptions"))
+        option = next((one for one in options if one.get("category") == "model"), None)
         about = {"sessionId": self._session}
         if not self._model:
-            self._model = string(option.get("currentValue") or table(session, "models").get("currentModelId"))
+            self._model = string(
+                table(option).get("currentValue") or table(session, "models").get("currentModelId")
+            )
         elif option:
             choice = {"configId": option.get("id"), "value": self._model}
             await self._request("session/set_config_option", about | choice)
@@ -139,7 +133,7 @@ class Acp(Rpc):
 
     async def _prompt(self, text: str) -> None:
         self._cancelled = False
-        prompt = {"sessionId": self._session, "prompt": [{"type": "text", "text": text}]}
+        prompt = {"sessionId": self._session, "prompt": [{"type": "text", "text": literal(text)}]}
         self._prompting = self._ask("session/prompt", prompt)
         try:
             answer = await self._answer(self._prompting)
@@ -162,13 +156,14 @@ class Acp(Rpc):
         inputs, outputs, reads, writes = (count(tokens.get(key)) for key in keys)
         if count(tokens.get("totalTokens")) >= inputs + outputs + reads + writes:
             inputs += reads + writes  # agents differ on whether the input includes them
-        usage = Usage(inputs, outputs)
-        if self._cost is not None and self._charged is not None:
-            usage = replace(usage, cost_usd=max(0.0, self._cost - self._charged))
-        elif inputs or outputs:
-            usage = await priced(self._model.rpartition("/")[2], inputs, outputs, reads, writes)
-        if self._cost is not None:
+        if self._cost is not None:  # a running total, of which earlier attempts had their part
+            usage = Usage(
+                inputs, outputs, None if self._charged is None else max(0.0, self._cost - self._charged)
+            )
             self._charged = self._cost
+        else:
+            model = self._model.rpartition("/")[2] if inputs else ""
+            usage = await priced(model, inputs, outputs, reads, writes)
         if inputs or outputs or usage.cost_usd:
             await self._host.emit(usage)
 
@@ -289,9 +284,6 @@ class Acp(Rpc):
 
 
 def _failure(error: Rejected, otherwise: FailureKind) -> Failure:
-    kinds: list[FailureKind | None] = [
-        KIND_OF_STATUS.get(count(error.code)),
-        *(kind for kind, pattern in PHRASES.items() if re.search(pattern, str(error), re.IGNORECASE)),
-        "auth" if error.code == AUTH_REQUIRED else None,
-    ]
-    return Failure(next((kind for kind in kinds if kind), otherwise), str(error))
+    """The protocol has one code for every error of the model, so mostly the text must tell."""
+    kind = KIND_OF_STATUS.get(count(error.code)) or named_in(str(error))
+    return Failure(kind or ("auth" if error.code == AUTH_REQUIRED else otherwise), str(error))

@@ -19,7 +19,7 @@ from .contract import (
     Launch,
 )
 from .shapes import count, number, string, table, tables, text_of
-from .stream import KIND_OF_STATUS, Stream
+from .stream import KIND_OF_STATUS, Stream, literal
 
 ARGUMENTS = (
     *("-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json"),
@@ -91,6 +91,7 @@ class Claude(Stream):
             raise ConversationLost(self._failure.message) if self._reopening else Failed(self._failure)
         if not all(table(self._welcome).get(fact) for fact in ("hooks_applied", "hook_on_failure_supported")):
             raise Failed(Failure("crash", NO_BARRIER))
+        self._control("get_session_cost")
 
     async def turn(self, prompt: str) -> None:
         self._busy, self._answered, self._failure, self._cause = True, False, None, ""
@@ -116,8 +117,7 @@ class Claude(Stream):
 
     def _tell(self, text: str) -> None:
         self._unread.add(name := str(uuid.uuid4()))
-        content = f" {text}" if text.startswith("/") else text  # else it is run as a slash command
-        self._send({"type": "user", "uuid": name, "message": {"role": "user", "content": content}})
+        self._send({"type": "user", "uuid": name, "message": {"role": "user", "content": literal(text)}})
 
     async def _receive(self, message: Json) -> None:
         kind = string(message.get("subtype" if message.get("type") == "system" else "type"))
@@ -127,6 +127,7 @@ class Claude(Stream):
             case "control_response":
                 if table(message, "response").get("request_id") == "initialize":
                     self._welcome = table(message, "response", "response")
+                await self._meter.read(string(table(message, "response", "response").get("text")))
             case "init":
                 await self._check_start(message)
             case "command_lifecycle":
@@ -138,7 +139,8 @@ class Claude(Stream):
                     self._busy = False
             case "stream_event":
                 self._host.alive()
-                await self._meter.watch(table(message, "event"))
+                if self._meter.watch(table(message, "event")):
+                    self._control("get_session_cost")
             case "assistant" if tables(table(message, "message").get("content")):
                 await self._replied(message)
             case "user" if table(message, "message"):
@@ -248,7 +250,7 @@ class Claude(Stream):
             )
 
     async def _concluded(self, result: Json) -> None:
-        await self._meter.settle(table(result, "model_usage_since_last_result"))
+        await self._meter.settle(result)
         self._answered = True
         if result.get("subtype") == "success" and result.get("is_error") is False:
             return

@@ -1,49 +1,61 @@
 """What a Claude Code turn has spent so far."""
 
+import re
+
 from .contract import Host, Json, Usage
-from .prices import priced
-from .shapes import count, number, string, table
+from .shapes import count, number, table
+
+TOTAL = re.compile(r"\$(\d+\.\d+)")
 
 
 class Meter:
-    """Claude Code gives its cost only with a result, which a killed turn never has.
+    """Exact figures come only with a result, which a killed turn never has.
 
-    So each reply is priced as it ends, and the result adds whatever that missed.
+    So the rounded running total is read after each reply, and the result adds whatever that missed.
     """
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._model = ""
+        self._total: float | None = None  # the conversation's, which may run on from an earlier attempt
         self._reply: Json = {}
+        self._unpriced: list[Json] = []
         self._told: list[Usage] = []
 
-    async def watch(self, event: Json) -> None:
-        match event.get("type"):
-            case "message_start":
-                self._model = string(table(event, "message").get("model"))
-                self._reply = table(event, "message", "usage")
-            case "message_delta":
-                self._reply |= {key: value for key, value in table(event, "usage").items() if value}
-            case "message_stop":
-                keys = ("input", "output", "cache_read_input", "cache_creation_input")
-                fresh, outputs, reads, writes = (count(self._reply.get(f"{key}_tokens")) for key in keys)
-                usage = await priced(self._model, fresh + reads + writes, outputs, reads, writes)
-                if usage.cost_usd is not None:
-                    self._told.append(usage)
-                    await self._host.emit(usage)
-            case _:
-                pass
+    def watch(self, event: Json) -> bool:
+        """True when a reply has ended, so that the running total is worth asking for."""
+        if event.get("type") == "message_start":
+            self._reply = table(event, "message", "usage")
+        self._reply |= {key: value for key, value in table(event, "usage").items() if value}
+        if ended := event.get("type") == "message_stop":
+            self._unpriced.append(self._reply)
+        return ended
 
-    async def settle(self, by_model: Json) -> None:
-        def total(*keys: str) -> float:
-            return sum(number(table(spent).get(key)) or 0 for spent in by_model.values() for key in keys)
+    async def read(self, summary: str) -> None:
+        if not (found := TOTAL.search(summary)):
+            return
+        if self._total is None:
+            self._total = float(found[1])
+        elif replies := self._unpriced:
+            inputs = _sum(replies, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+            cost = max(0, float(found[1]) - self._total)
+            self._total, self._unpriced = self._total + cost, []
+            self._told.append(Usage(inputs, _sum(replies, "output_tokens"), round(cost, 9)))
+            await self._host.emit(self._told[-1])
 
-        told, self._told = self._told, []
-        inputs = total("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+    async def settle(self, result: Json) -> None:
+        models = [table(spent) for spent in table(result, "model_usage_since_last_result").values()]
+        told, self._told, self._unpriced = self._told, [], []
+        self._total = number(result.get("total_cost_usd"))
+        inputs = _sum(models, "inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+        cost = sum(number(spent.get("costUSD")) or 0 for spent in models)
         rest = Usage(
-            max(0, int(inputs) - sum(usage.input_tokens for usage in told)),
-            max(0, int(total("outputTokens")) - sum(usage.output_tokens for usage in told)),
-            max(0, round(total("costUSD") - sum(usage.cost_usd or 0 for usage in told), 9)),
+            max(0, inputs - sum(usage.input_tokens for usage in told)),
+            max(0, _sum(models, "outputTokens") - sum(usage.output_tokens for usage in told)),
+            max(0, round(cost - sum(usage.cost_usd or 0 for usage in told), 9)),
         )
         if rest != Usage(0, 0, 0):
             await self._host.emit(rest)
+
+
+def _sum(counts: list[Json], *keys: str) -> int:
+    return sum(count(one.get(key)) for one in counts for key in keys)

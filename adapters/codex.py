@@ -21,7 +21,7 @@ from .contract import (
 from .prices import priced
 from .rpc import CLIENT, Rejected, Rpc
 from .shapes import count, number, string, strings, table, tables, text_of
-from .stream import KIND_OF_STATUS
+from .stream import KIND_OF_STATUS, named_in
 
 # Typing into a terminal and subagents would both get round the barrier.
 CONFIG = {"features.unified_exec_tty": False, "agents.enabled": False}
@@ -41,8 +41,6 @@ FAILURES: dict[str, FailureKind] = {
     "contextWindowExceeded": "context_full",
     "unauthorized": "auth",
 }
-# The other errors are told apart only by their text.
-PHRASES: dict[str, FailureKind] = {"context_length_exceeded": "context_full", "environment variable": "auth"}
 CHATTER = (
     *("thread/", "turn/diff/", "turn/moderationMetadata", "account/", "app/", "skills/", "remoteControl/"),
     *("mcpServer/", "serverRequest/", "model/verification", "model/safetyBuffering/", "configWarning"),
@@ -161,12 +159,8 @@ class Codex(Rpc):
     def _failure(self, error: Json) -> Failure:
         info = error.get("codexErrorInfo")
         said = string(error.get("message")) or f"the turn was {self._outcome.get('status')}"
-        kinds = [
-            FAILURES.get(string(info)),
-            *(KIND_OF_STATUS.get(count(table(one).get("httpStatusCode"))) for one in table(info).values()),
-            *(kind for phrase, kind in PHRASES.items() if phrase in said),
-        ]
-        kind = next((kind for kind in kinds if kind), "provider")
+        status = sum(count(table(details).get("httpStatusCode")) for details in table(info).values())
+        kind = FAILURES.get(string(info)) or KIND_OF_STATUS.get(status) or named_in(said) or "provider"
         return Failure(kind, cut(said), self._resets_at if kind == "rate_limit" else None)
 
     async def _hooked(self, hook: Json) -> str:
@@ -294,10 +288,11 @@ class Codex(Rpc):
         call = next(asking, None)
         if reason := string(params.get("reason")):
             why = f"{why}: {reason}"
-        own = Call(f"request-{uuid.uuid4().hex}", "other", why, method, params)
-        self._barrier.begun.add(own.id)
-        refusal = await self._calls.permit(call or own, why)
-        await self._calls.end(own.id, "ok", "")
+        call = call or Call(f"request-{uuid.uuid4().hex}", "other", why, method, params)
+        with self._barrier.holding(call.id):
+            refusal = await self._calls.permit(call, why)
+        if call.tool == method:  # the request was no call's, so nothing else will end it
+            await self._calls.end(call.id, "ok", "")
         if refusal is not None:  # the answer has no room for a reason
-            await self.steer(f"Outlast refused `{(call or own).title}`: {refusal}")
+            await self.steer(f"Outlast refused `{call.title}`: {refusal}")
         return refusal is None

@@ -6,7 +6,8 @@ stdout has told of its hook. That keeps the agent's order.
 
 import json
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Generator
+from contextlib import contextmanager
 from pathlib import Path
 
 from .calls import Calls, denial, phrase, relative
@@ -14,6 +15,7 @@ from .contract import MCP_SERVER, Call, CallKind, Json
 from .shapes import string, table, tables, text_of
 
 TOOL = "barrier"
+ASKS = "request_user_input_async"  # the one way of asking a person that makes no request
 A_DAY = 86400
 CATCH_UP = 5.0  # for stdout to tell of a hook; past this only the order suffers
 START_UP = 1.0  # for a call that was let through to show that it has begun
@@ -61,6 +63,14 @@ class Barrier:
         self._within = within
         self._heard: set[tuple[str, str]] = set()
 
+    @contextmanager
+    def holding(self, call: str) -> Generator[None]:
+        self._held.add(call)
+        try:
+            yield
+        finally:
+            self._held.discard(call)
+
     def hook_started(self, run: Json) -> None:
         if run.get("source") == "sessionFlags" and run.get("eventName") != "preModelRequest":
             self._heard.add((string(run.get("eventName")).lower(), _call_of(run)))
@@ -78,12 +88,10 @@ class Barrier:
         if tool == f"mcp__{MCP_SERVER}__{TOOL}":
             return denial("This tool is for Outlast's hooks alone.")
         call = self._call(string(hook.get("id")), tool, given)
-        self._held.add(call.id)
-        try:
+        questions = " ".join(string(one.get("title")) for one in tables(given.get("questions")))
+        with self.holding(call.id):
             await self._catch_up(hook)
-            refusal = await self._calls.hold(call)
-        finally:
-            self._held.discard(call.id)
+            refusal = await (self._calls.permit(call, questions) if tool == ASKS else self._calls.hold(call))
         return {} if refusal is None else denial(refusal)
 
     async def _after_call(self, hook: Json) -> Json:

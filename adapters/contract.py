@@ -20,6 +20,7 @@ class Launch:
     scratch: Path  # a private folder outside the worktree
     mcp_command: Sequence[str]  # starts our MCP server on stdio, and needs no environment
     model: str | None = None
+    spent: float | None = None  # the cost reported so far for the conversation that will be reopened
 
 
 @dataclass(frozen=True)

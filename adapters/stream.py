@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
@@ -15,6 +16,24 @@ from .shapes import encode, parse
 
 CLOSING_TIME = 0.4  # for the turn to stop, and again for the program to exit
 KIND_OF_STATUS: dict[int, FailureKind] = {401: "auth", 402: "rate_limit", 403: "auth", 429: "rate_limit"}
+PHRASES: dict[FailureKind, str] = {
+    "context_full": r"context.?(length|window|overflow|limit)|prompt is too long|too large to compact",
+    "rate_limit": r"(?<![\w:.-])429\b|(rate|usage).?limit|quota|too many requests",
+    "auth": r"(?<![\w:.-])40[13]\b|unauthori[sz]ed|authenticat|api.?key|\blog ?in\b|missing environment variable",
+}
+
+
+def named_in(error: str) -> FailureKind | None:
+    """For an error that comes with no field to say what it is."""
+    for kind, pattern in PHRASES.items():
+        if re.search(pattern, error, re.IGNORECASE):
+            return kind
+    return None
+
+
+def literal(prompt: str) -> str:
+    """Agents take a prompt that starts with a slash for a command of their own, and ask no model."""
+    return f"Message: {prompt}" if prompt.lstrip().startswith("/") else prompt
 
 
 class Stream(ABC):

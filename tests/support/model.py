@@ -143,6 +143,18 @@ def _messages(step, calls, model):
     yield {"type": "message_stop"}
 
 
+def _codex_call(name, arguments):
+    """Codex's default model reaches tools from JavaScript. `functions.NAME` calls one directly."""
+    if name.startswith("functions."):
+        return {
+            "type": "function_call",
+            "name": name.removeprefix("functions."),
+            "arguments": json.dumps(arguments),
+        }
+    cell = arguments if name == "exec" else f"text(await tools.{name}({json.dumps(arguments)}));"
+    return {"type": "custom_tool_call", "name": "exec", "input": cell}
+
+
 def _responses(step, calls, model):
     items = []
     if step.thought:
@@ -150,9 +162,7 @@ def _responses(step, calls, model):
     if step.text:
         content = [{"type": "output_text", "text": step.text}]
         items.append({"type": "message", "role": "assistant", "content": content})
-    for name, arguments in calls:  # Codex's default model reaches its tools from JavaScript
-        cell = arguments if name == "exec" else f"text(await tools.{name}({json.dumps(arguments)}));"
-        items.append({"type": "custom_tool_call", "call_id": _id("call"), "name": "exec", "input": cell})
+    items += [{"call_id": _id("call"), **_codex_call(name, arguments)} for name, arguments in calls]
     response = {"id": _id("resp"), "model": model}
     yield {"type": "response.created", "response": response}
     for index, item in enumerate(items):

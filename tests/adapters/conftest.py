@@ -1,0 +1,59 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ..support import agents
+from ..support.model import Model
+from .host import Host
+
+
+class Bench:
+    """A worktree, a scratch HOME and a scripted model, on which agents are started."""
+
+    def __init__(self, folder, env, model):
+        self.folder, self.env, self.model = folder, env, model
+        self.home = Path(env["HOME"])
+        self.worktree = folder / "worktree"
+        self.hosts = []
+        subprocess.run(["git", "init", "-q", self.worktree], env=env, check=True)
+
+    async def launch(self, kind, command, env=None, conversation=None, **options):
+        host = Host(self.worktree, self.folder / f"scratch-{len(self.hosts)}")
+        await host.start(kind, command, self.env | (env or {}), **options)
+        self.hosts.append(host)
+        await host.adapter.open(conversation)
+        return host
+
+    async def start(self, agent, *steps, conversation=None, model=None, spent=None, env=None, **options):
+        """A real agent program, whose model will play these steps."""
+        self.model.play(agent, *steps)
+        command, own = getattr(agents, agent)(self.model, self.home, **options)
+        kind = "acp" if agent == "opencode" else agent
+        return await self.launch(kind, command, own | (env or {}), conversation, model=model, spent=spent)
+
+    async def scripted(self, *steps, **options):
+        script = self.folder / "script.json"
+        script.write_text(json.dumps(steps))
+        command = [
+            sys.executable,
+            "-m",
+            "outlast.adapters.scripted",
+            str(script),
+            str(self.folder / "prompts"),
+        ]
+        return await self.launch("acp", command, **options)
+
+    def prompts(self):
+        return [json.loads(line) for line in (self.folder / "prompts").read_text().splitlines()]
+
+
+@pytest.fixture
+async def bench(tmp_path, env):
+    with Model() as model:
+        bench = Bench(tmp_path, env, model)
+        yield bench
+        for host in bench.hosts:
+            await host.stop()
