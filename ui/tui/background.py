@@ -80,7 +80,9 @@ class Feed(Generic[K, T]):
 class Command:
     label: str  # such as "kill job 3"
     send: Callable[[Client], Sent]
+    follow: bool = True  # whether the screen then turns to the job's latest step
 
 
 def command(verb: str, job: int, **fields: object) -> Command:
-    return Command(f"{verb} job {job}", lambda client: client.send(verb, job=job, **fields))
+    follow = verb not in ("kill", "pause", "tell")  # these leave the cursor on a step that was picked
+    return Command(f"{verb} job {job}", lambda client: client.send(verb, job=job, **fields), follow)

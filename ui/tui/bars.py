@@ -47,8 +47,9 @@ class KeyBar(Widget):
         self._target: Target | None = None
 
     def show(self, target: Target | None) -> None:
-        self._target = target
-        self.refresh()
+        if target != self._target:
+            self._target = target
+            self.refresh()
 
     def render(self) -> Content:
         """Short of room, it drops what cannot be done now, and then the last of the rest."""

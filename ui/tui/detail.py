@@ -50,7 +50,9 @@ class Detail(Lines):
         self._load()
 
     def row(self, index: int, width: int) -> Content:
-        text, style, gutter = self.rows[index] if index < len(self.rows) else Row()
+        if index >= len(self.rows):
+            return Content()
+        text, style, gutter = self.rows[index]
         body = Content(text).truncate(max(width - len(gutter) - 1, 1), pad=True)
         return Content.assemble(" ", (gutter, look.MUTED), body.stylize(style) if style else body)
 

@@ -48,5 +48,6 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
     def render_line(self, y: int) -> Strip:
         index, width = self.scroll_offset.y + y, self.scrollable_content_region.width
         style = self.get_visual_style("lines--cursor") if self.has_cursor(index) else self.visual_style
-        strips = Visual.to_strips(self, self.row(index, width), width, 1, style)
+        row = self.row(index, width)
+        strips = Visual.to_strips(self, row, width, 1, style) if row else []
         return Strip.join(strips).adjust_cell_length(width, style.rich_style)

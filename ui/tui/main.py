@@ -138,9 +138,11 @@ class Main(Screen[None]):
         future = in_thread(lambda: command.send(self._client))
         self.under_way[future] = command.label
         self._show_job()
-        self.run_worker(self._see_through(future, answered))
+        self.run_worker(self._see_through(command, future, answered))
 
-    async def _see_through(self, future: Future[Sent], answered: Callable[[bool], None]) -> None:
+    async def _see_through(
+        self, command: Command, future: Future[Sent], answered: Callable[[bool], None]
+    ) -> None:
         selected = self.job_list.job
         try:
             sent = await asyncio.wrap_future(future)
@@ -151,7 +153,8 @@ class Main(Screen[None]):
             for notice in dict.fromkeys(sent.notices):
                 self.notify(notice, timeout=10)
             answered(True)
-            self._turn_to(sent.jobs[0], selected)
+            if command.follow:
+                self._turn_to(sent.jobs[0], selected)
         del self.under_way[future]
         self._read()
 

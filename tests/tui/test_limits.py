@@ -1,0 +1,185 @@
+"""Hostile text, large jobs, small terminals, and things that go wrong."""
+
+import asyncio
+import sqlite3
+import threading
+from contextlib import closing
+
+from outlast.supervisor.home import Home
+from outlast.supervisor.service import checkout
+from outlast.supervisor.service.client import Client
+from outlast.ui.tui import wake
+from textual import events
+
+from ..support.user import note, report, shell, until
+from .viewer import start, watching, write
+
+HOSTILE = "[/x] [b \x1b[2J\x1b]52;c;aGk=\x07"
+SPELLED = r"[/x] [b \x1b[2J\x1b]52;c;aGk=\x07"
+
+
+async def test_agent_text_is_literal_everywhere(user):
+    steps = [{"say": f"said {HOSTILE}"}, shell(f"printf '%s%s' out 'put {HOSTILE}'"), note("done", HOSTILE)]
+    steps += [{"todo": [[HOSTILE, "pending"]]}, write(f"name {HOSTILE}", f"content {HOSTILE}\n")]
+    user.scripted("a", *steps, report(summary=f"result {HOSTILE}"))
+    user.agent("[/x] [b", adapter="acp", command=[HOSTILE])
+    job = start(user, "a", f"goal {HOSTILE}")
+    async with watching(user, (160, 50)) as viewer:
+
+        async def shows(*texts, within=None):
+            await viewer.sees(*texts, within=within)
+            assert not {"\x1b", "\x07"} & set(viewer.text())
+
+        await shows(
+            "+ completed", *(f"{part} {SPELLED}" for part in ("goal", "said", "put", "name", "result"))
+        )
+        await shows(f"+content {SPELLED}", "name [/x] [b", within=viewer.main.detail)
+        await viewer.press("3")
+        await shows(f"[ ] {SPELLED}", f"  {SPELLED}", within=viewer.main.detail)
+        await viewer.press("4")
+        await shows(f"goal {SPELLED}", within=viewer.main.detail)
+        await viewer.pick(user.step(job, tool="shell"))
+        await viewer.press("2")
+        await shows(f"output {SPELLED}", within=viewer.main.detail)
+        for key, text in [("w", f"deleted   name {SPELLED}"), ("s", f"[/x] [b  not installed: {SPELLED}")]:
+            await viewer.press(key)
+            await shows(text, f"goal {SPELLED}", within=viewer.app.screen.query_one("#frame"))
+            await viewer.press("escape")
+        user.home.config.write_text('"[/x] [b \\u001b[2J" = 1')
+        await viewer.press("n")
+        await viewer.until(lambda: viewer.app.screen.query("Toast"))
+        assert r"[/x] [b \x1b[2J" in viewer.app.screen.query_one("Toast").render().plain
+
+
+async def test_a_large_diff_and_output_are_cut_and_name_the_command(user):
+    user.scripted("a", shell("seq 300000 | tee big.txt; printf '%0200000d' 0 > wide.txt"), report())
+    job = start(user, "a")
+    async with watching(user) as viewer:
+        await viewer.status("completed")
+        step = user.step(job, tool="shell")
+        await viewer.pick(step)
+        await viewer.sees(f"`outlast diff 1 {step['step']}` prints the whole.", "   2 +2 ")
+        assert sum("bytes cut]" in row.text for row in viewer.main.detail.rows) == 1
+        await viewer.press("2")
+        await viewer.sees(f"`outlast trace 1 {step['step']}` prints the whole.")
+        await viewer.press("tab", "end")
+        await viewer.sees("300000", within=viewer.main.detail)
+
+
+async def test_only_the_pages_in_view_of_100000_steps_are_read(user, tmp_path):
+    user.plain("a", "touch a.txt")
+    user.ends(start(user, "a"))
+    home = Home.at(tmp_path / "long")
+    home.make()
+    with user.client.read() as reader, closing(sqlite3.connect(home.database)) as db:
+        reader.db.backup(db)
+        sql = "INSERT INTO steps (job, step, kind, title, status, at, text) VALUES (1, ?, 'message', ?, 'ok', 0, '')"
+        db.executemany(sql, ((n, f"number {n}.") for n in range(reader.latest(1) + 1, 100_001)))
+        db.execute("UPDATE jobs SET step = 100000")
+        db.commit()
+    async with watching(user, client=Client(home, user.env)) as viewer:
+        trace = viewer.main.trace
+        await viewer.sees("number 100000.", "following")
+        trace.post_message(events.MouseScrollUp(trace, 1, 1, 0, 0, 0, False, False, False))
+        await viewer.sees("End follows")
+        await viewer.press("tab", "home")
+        await viewer.sees("start: Do the work")
+        trace.scroll_to(y=50_000, animate=False)
+        await viewer.sees("number 50000.")
+        assert len(trace.steps) < 500
+        await viewer.press("end")
+        await viewer.sees("number 100000.", "following")
+
+
+async def test_80x24_shows_one_pane_at_a_time_and_20x5_a_notice(user):
+    user.scripted("a", write("a.txt", "one\n"), report())
+    start(user, "a")
+    async with watching(user, (80, 24)) as viewer:
+        await viewer.sees("TO REVIEW", "? help  q detach")
+        assert "Steps" not in viewer.text()
+        await viewer.press("enter")
+        await viewer.sees("Steps", "passed", "following")
+        assert "TO REVIEW" not in viewer.text()
+        await viewer.press("enter")
+        await viewer.sees("+one")
+        for key, last in [("n", "Check (optional)"), ("s", "Feedback (optional)")]:
+            await viewer.press(key)
+            await viewer.sees("not installed", last, "Cancel")
+            await viewer.press("escape")
+
+        await viewer.pilot.resize_terminal(20, 5)
+        await viewer.sees("Too small")
+        await viewer.press("n", "escape", "?", "escape", "s", "escape")
+        await viewer.pilot.resize_terminal(80, 24)
+        await viewer.press("escape", "up")
+        await viewer.sees("End follows")
+
+
+async def test_it_opens_with_no_state_folder_and_a_refusal_keeps_what_was_typed(user, tmp_path):
+    home = Home(tmp_path / "new", user.home.config)
+    client = Client(home, user.env)
+    user.plain("a", "touch a.txt")
+    async with watching(user, client=client) as viewer:
+        await viewer.sees("No jobs yet. n starts one.")
+        await viewer.press("?")
+        await viewer.sees("Detach; the jobs go on")
+        await viewer.press("escape", "tab", "up", "end", "2", "x")
+        await viewer.sees("There is no job to kill.")
+        await viewer.press("n", "ctrl+s")
+        await viewer.sees("The goal is empty.")
+        user.git("checkout", "--orphan", "empty")
+        await viewer.press(*"Go", "ctrl+s")
+        await viewer.until(lambda: any("no commit yet" in each.message for each in viewer.app._notifications))
+        assert viewer.app.screen.query_one("#goal").text == "Go"
+        await viewer.press("escape")
+        assert not home.state.exists()
+
+        user.git("checkout", "main")
+        try:
+            checkout.run(client, user.repo, "From elsewhere", agent="a")
+            await viewer.sees("1 From elsewhere", "+ completed")
+        finally:
+            client.shut_down()
+
+
+async def test_keys_do_not_wait_for_a_query_and_a_stale_answer_is_dropped(user):
+    class Slow(Client):
+        free = threading.Event()
+
+        def read(self):
+            self.free.wait()
+            return super().read()
+
+    user.scripted("a", write("a.txt", "one\n"), report())
+    job = start(user, "a")
+    Slow.free.set()
+    async with watching(user, client=Slow(user.home, user.env)) as viewer:
+        await viewer.sees("+ completed", "passed", f"step {user.ends(job)['step']} ")
+        Slow.free.clear()
+        shown, detail = [], viewer.main.detail
+        detail.set_length = lambda rows: shown.append(detail.shown[1:3])
+        await viewer.press("tab", "up", "up", "home", "2")
+        await viewer.sees("w rewind to 0")
+        Slow.free.set()
+        await viewer.until(lambda: shown)
+        assert shown[0] == (0, "Output")
+
+
+async def test_a_write_wakes_the_screen_and_a_read_does_not(user, monkeypatch):
+    user.plain("a", "touch a.txt")
+    job = start(user, "a")
+    until(lambda: user.show(job)["status"] == "completed")
+    user.client.shut_down()
+    monkeypatch.setattr(wake, "SOON", 3600)  # so that only the watcher can cause a read
+    seen = []
+    fresh = asyncio.create_task(
+        wake.keep_fresh(user.home, lambda: seen.append(user.show(job)), lambda: False)
+    )
+    for _ in range(10):
+        await asyncio.sleep(0.05)
+        user.show(job)
+    assert len(seen) == 1
+    await asyncio.to_thread(user.client.send, "rewind", job=job, at=0)
+    await asyncio.to_thread(until, lambda: len(seen) > 1)
+    fresh.cancel()
+    await asyncio.wait([fresh])

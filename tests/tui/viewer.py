@@ -1,0 +1,93 @@
+"""A person in front of the screen, who presses keys and reads what is drawn."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from outlast.supervisor.store import history
+from outlast.ui.tui.app import Outlast
+from textual import events
+
+from ..support.user import PATIENCE
+
+
+@asynccontextmanager
+async def watching(user, size=(140, 40), client=None, **options):
+    app = Outlast(client or user.client, str(user.repo), **options)
+    async with app.run_test(size=size, notifications=True) as pilot:
+        yield Viewer(app, pilot)
+
+
+def start(user, agent, goal="Do the work", **choices):
+    """As `outlast run` does, without the cost of a process."""
+    base = user.git("rev-parse", "HEAD")
+    fields = {"repo": str(user.repo), "base": base, "instructions": {}}
+    return user.client.send("run", goal=goal, agent=agent, **fields, **choices).jobs[0]
+
+
+def is_pausing(user, job):
+    with user.client.read() as reader:
+        return history.load(reader, job).hold == "paused"
+
+
+def write(path, content):
+    return {"write": path, "content": content}
+
+
+class Viewer:
+    def __init__(self, app, pilot):
+        self.app, self.pilot, self.main = app, pilot, app.main
+
+    async def press(self, *keys):
+        """`Pilot.press` waits for an idle processor after each key, which a busy machine makes slow."""
+        for key in keys:
+            character = key if len(key) == 1 else None
+            self.app.post_message(events.Key({"?": "question_mark"}.get(key, key), character))
+            await self.pilot.pause(0)
+            await self.pilot.pause(0)  # once for the key to bubble up, once for its action
+
+    def strips(self):
+        return self.app.screen._compositor.render_strips()
+
+    def text(self, widget=None):
+        rows = self.strips()
+        if widget:
+            x, y, width, height = widget.region
+            rows = [row.crop(x, x + width) for row in rows[y : y + height]]
+        return "\n".join(row.text for row in rows)
+
+    async def until(self, condition, what="the condition"):
+        deadline = time.monotonic() + PATIENCE
+        while not (value := condition()):
+            assert self.app.is_running, "the screen crashed"
+            assert time.monotonic() < deadline, f"gave up waiting for {what}:\n{self.text()}"
+            await asyncio.sleep(0.1)
+        return value
+
+    async def sees(self, *texts, within=None):
+        await self.until(lambda: all(map(self.text(within).__contains__, texts)), texts)
+
+    async def status(self, status):
+        await self.sees(status, within=self.main.query_one("JobHeader"))
+
+    async def back(self):
+        """Wait until a dialog has closed, and every command is answered."""
+        await self.until(lambda: self.main.is_active and not self.main.under_way, "the main screen")
+
+    async def type(self, text):
+        await self.press(*("enter" if key == "\n" else key for key in text))
+
+    def place(self, text):
+        return next((row.text.index(text), y) for y, row in enumerate(self.strips()) if text in row.text)
+
+    def colour(self, text):
+        return self.app.screen.get_style_at(*self.place(text)).color
+
+    async def click(self, text):
+        await self.sees(text)
+        await self.pilot.click(offset=self.place(text))
+
+    async def pick(self, step):
+        """Click a step of the trace."""
+        await self.click(f" {step['step']:2}  {step['agent']}")
+        await self.sees(f"step {step['step']} ", within=self.main.detail)
