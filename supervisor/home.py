@@ -1,8 +1,11 @@
 """Where Outlast keeps things."""
 
 import os
+import stat
 from dataclasses import dataclass
 from pathlib import Path
+
+from .core.words import Refusal
 
 
 @dataclass(frozen=True)
@@ -47,4 +50,7 @@ class Home:
 
     def make(self) -> None:
         self.state.mkdir(parents=True, exist_ok=True, mode=0o700)
+        found = self.state.stat()
+        if found.st_uid != os.getuid() or found.st_mode & stat.S_ISVTX:
+            raise Refusal(f"{self.state} is shared or not yours. Set OUTLAST_HOME to a folder of its own.")
         self.state.chmod(0o700)

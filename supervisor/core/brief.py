@@ -34,7 +34,6 @@ class Facts:
 
     goal: str
     task: str
-    checks: list[str]
     said: list[Note]
     result: str
     reasons: list[Note]  # decisions, assumptions and dead ends
@@ -67,10 +66,9 @@ class Section:
 
 def brief(facts: Facts) -> str:
     """All that a fresh agent is told."""
-    checks = "".join(f"\nAfterwards this must pass: {command}" for command in facts.checks)
     whole = [
         ("Goal", facts.goal),
-        ("Your task", f"{facts.task}{checks}\n\n{HOW_TO_WORK}"),
+        ("Your task", f"{facts.task}\n\n{HOW_TO_WORK}"),
         ("What the owner has said", _said(facts.said)),
         ("The previous stage's result", facts.result),
     ]

@@ -56,6 +56,12 @@ class Forked(Model):
     source: int
 
 
+class Prepared(Model):
+    """The worktree is ready for work."""
+
+    type: Literal["prepared"] = "prepared"
+
+
 class Opened(Model):
     """The only event that numbers a step."""
 
@@ -182,6 +188,7 @@ class Intended(Model):
 Event = Annotated[
     Created
     | Forked
+    | Prepared
     | Opened
     | Closed
     | Checkpointed

@@ -36,6 +36,7 @@ class Job:
     step: int = -1
     at_call: bool = False  # the latest step is a call
     head: str | None = None  # None until step 0 has its checkpoint
+    prepared: bool = False
     hold: Hold | None = None
     gently: bool = False
     reason: str | None = None
@@ -59,7 +60,7 @@ class Job:
     def status(self) -> Status:
         if self.attempt:
             return "executing" if self.stage.kind == "agent" else "verifying"
-        if self.hold == "blocked" or (self.hold and not self.intent):
+        if self.hold == "blocked" or (self.hold and self.prepared and not self.intent):
             return self.hold
         return "waiting" if self.wake_at else "queued"
 
@@ -78,7 +79,10 @@ def _changes(job: Job, event: e.Event) -> Mapping[str, object]:
             raise ValueError("A job is created once, by `begin`.")
         case e.Forked():
             spent = {"input_tokens": 0, "output_tokens": 0, "cost_usd": None}
-            return {"attempt": None, "attempts": 0, "intent": None, "conversation": None, **spent}
+            running = {"attempt": None, "attempts": 0, "intent": None, "conversation": None}
+            return {"prepared": False, **running, **spent}
+        case e.Prepared():
+            return {"prepared": True}
         case e.Opened(call=call):
             step = {"step": job.step + 1, "at_call": call is not None}
             return step | _in_attempt(job, calls=_calls(job) | {call: job.step + 1}) if call else step

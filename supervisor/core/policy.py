@@ -11,7 +11,7 @@ from .text import count, headline
 from .words import Process
 from .workflow import Stage
 
-Action = Literal["recover", "prepare", "redirect", "go_back", "sleep", "attempt"]
+Action = Literal["recover", "prepare", "look", "redirect", "go_back", "sleep", "attempt"]
 
 FIRST_BACKOFF = 2.0  # seconds; each further retry waits four times as long
 LONGEST_BACKOFF = 600.0
@@ -24,7 +24,7 @@ def next_action(job: Job, now: float) -> Action | None:
         return "recover"
     if job.hold == "blocked":
         return None
-    if job.head is None:
+    if not job.prepared:
         return "prepare"
     if job.intent:
         return "redirect"
@@ -57,6 +57,12 @@ def start(job: Job, worker: Process) -> list[e.Event]:
     agent = job.agent.name if job.stage.kind == "agent" else None
     title = f"{agent} starts {job.stage.name}" if agent else f"{job.stage.name} starts"
     return [control(title, agent=agent), e.Started(worker=worker)]
+
+
+def recover(job: Job, now: float) -> list[e.Event]:
+    """End an attempt whose worker is gone."""
+    lost = e.Ended(outcome="failed", failure="crash", text="Its worker died")
+    return conclude(job, e.Ended(outcome="interrupted") if job.hold or job.intent else lost, now)
 
 
 def give_up(job: Job, why: str) -> list[e.Event]:
@@ -125,7 +131,9 @@ def _retry(job: Job, ended: e.Ended, now: float) -> list[e.Event] | None:
         return None
     reason = f"{ended.failure}: retry {job.retries + 1} of {job.plan.limits.retries}"
     wake_at = now + min(FIRST_BACKOFF * 4 ** min(job.retries, 10), LONGEST_BACKOFF)
-    return [e.Retried(retries=job.retries + 1, tried=job.tried, wake_at=wake_at, reason=reason)]
+    retry = e.Retried(retries=job.retries + 1, tried=job.tried, wake_at=wake_at, reason=reason)
+    # A conversation that has failed twice may itself be the cause.
+    return [retry, e.Conversed(conversation=None)] if job.retries else [retry]
 
 
 def _start_fresh(job: Job, ended: e.Ended, now: float) -> list[e.Event] | None:

@@ -24,9 +24,10 @@ SHORTEST_SECRET = 8  # shorter values, such as "true", would mask ordinary words
 class Mask:
     """Hides the secrets in an environment, and well-known token shapes."""
 
-    def __init__(self, env: Mapping[str, str]) -> None:
-        found = {password: name for name, value in env.items() for password in _URL_PASSWORD.findall(value)}
-        for name, value in env.items():
+    def __init__(self, *envs: Mapping[str, str]) -> None:
+        variables = [variable for env in envs for variable in env.items()]
+        found = {password: name for name, value in variables for password in _URL_PASSWORD.findall(value)}
+        for name, value in variables:
             if _SECRET_NAME.search(name) and not _NOT_SECRET_NAME.search(name):
                 # Line by line too, for a diff or a quoted copy, where the lines no longer touch.
                 found |= dict.fromkeys([value, *value.splitlines()], name)

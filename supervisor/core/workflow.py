@@ -1,6 +1,6 @@
 """A job's plan: stages, and the routes between them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,7 +31,10 @@ class Workflow:
         return [each for each in self.stages[: self.stages.index(stage) + 1] if each.kind == "agent"][-1]
 
 
-def simple(checks: Sequence[str]) -> Workflow:
-    implement = Stage("implement", "agent", prompt="Change the files in this worktree to reach the goal.")
+def simple(checks: Sequence[str], mask: Callable[[str], str]) -> Workflow:
+    must_pass = "".join(f"\nAfterwards this must pass: {mask(check)}" for check in checks)
+    implement = Stage(
+        "implement", "agent", f"Change the files in this worktree to reach the goal.{must_pass}"
+    )
     verify = Stage("verify", "check", run=tuple(checks), on_fail=implement.name)
     return Workflow("simple", (implement, verify) if checks else (implement,))

@@ -40,7 +40,8 @@ class Client:
 
     def __init__(self, home: Home, env: Mapping[str, str] = os.environ) -> None:
         self.home = home
-        self.env = env
+        # A relative OUTLAST_HOME would mean another folder to an agent in its worktree.
+        self.env = {**env, "OUTLAST_HOME": str(home.state)} if env.get("OUTLAST_HOME") else env
 
     def supervisor(self) -> Process | None:
         """None if it is not running."""

@@ -67,7 +67,7 @@ class Driver(Session):
         while True:
             self._woken.clear()
             looking, self._must_look = self._must_look, False
-            if action := "prepare" if looking else policy.next_action(self.job, time.time()):
+            if action := "look" if looking else policy.next_action(self.job, time.time()):
                 await self._try(action)
                 continue
             await self._stand_down()
@@ -91,12 +91,14 @@ class Driver(Session):
 
     async def _do(self, action: policy.Action) -> None:
         match action:
+            case "look":
+                await self.open()
             case "prepare":
                 await self.open()
+                self.append([e.Prepared()])
             case "recover":
                 await self.open()
-                lost = e.Ended(outcome="failed", failure="crash", text="Its worker died")
-                self._conclude(e.Ended(outcome="interrupted") if self.job.hold else lost)
+                self.append(policy.recover(self.job, time.time()))
             case "redirect":
                 await self._redirect()
             case "go_back":
@@ -157,7 +159,7 @@ class Driver(Session):
             self._steered = None
         await self.close()
         faults.reach("attempt.unconcluded")
-        self._conclude(ended)
+        self.append(policy.conclude(self.job, ended, time.time()))
 
     async def _order(self) -> m.Work | m.Check:
         job = self.job
@@ -195,9 +197,6 @@ class Driver(Session):
         if ended.outcome == "passed" and isinstance(order, m.Work):
             await self.order(m.Commit(message=f"{job.plan.title}\n\n{ended.text}".replace("\0", "").strip()))
         return ended
-
-    def _conclude(self, ended: e.Ended) -> None:
-        self.append(policy.conclude(self.job, ended, time.time()))
 
     def _give_up(self, why: str) -> None:
         self._losses = 0

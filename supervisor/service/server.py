@@ -72,11 +72,12 @@ class Server:
         self._journal = journal
         self._supervisor = supervisor
         self._stopping = asyncio.Event()
+        self._unanswered: set[asyncio.Task[r.Reply]] = set()  # their clients have been sent away
         self._clients = 0
         self._idle = 0.0
 
     async def run(self, for_good: bool, ready: Callable[[], None]) -> None:
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._stopping.set)
         await self._supervisor.recover()
         # Only now do readers take a stored `executing` at its word.
@@ -127,7 +128,8 @@ class Server:
     async def _patiently(self, handling: asyncio.Task[r.Reply]) -> r.Reply:
         while not (await asyncio.wait([handling], timeout=PATIENCE))[0]:
             if self._journal.trouble:
-                handling.cancel()
+                self._unanswered.add(handling)
+                handling.add_done_callback(self._unanswered.discard)
                 raise Refusal(
                     f"Cannot write to {self._home.database}: {self._journal.trouble}. Agents are held, "
                     "and this command takes full effect once you free the disk or the file."

@@ -121,7 +121,7 @@ class Supervisor:
             goal=goal,
             owner=request.owner or request.user,
             task_class=request.task_class,
-            workflow=workflow.simple(checks),
+            workflow=workflow.simple(checks, mask),
             agent=agent,
             fallback=tuple(fallback),
             limits=Limits(limits.stall, limits.tool, limits.retries),

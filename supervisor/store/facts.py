@@ -28,7 +28,6 @@ def gather(reader: Reader, job: int, at: int) -> Facts:
     return Facts(
         goal=plan["goal"],
         task=_task(stages, progress["stage"]),
-        checks=[command for stage in stages for command in stage["run"]],
         said=said_by_people(reader, job, 0, at),
         result=reader.texts(job, progress["result"])[0] if progress["result"] else "",
         reasons=reasons,

@@ -65,20 +65,25 @@ class AgentAttempt(Host):
         return [e.Conversed(conversation=self._adapter.conversation)]
 
     async def _converse(self) -> None:
-        order = self._order
-        try:
-            if order.conversation:
-                await self._begin(order.conversation, "its own conversation goes on", order.update)
-        except c.ConversationLost as lost:
-            await self.wind_down()
-            await self.site.tree.end()
-            await self.emit(c.Raw("its own conversation cannot be reopened, so it starts fresh", str(lost)))
-            await self.site.recorder.record(e.Conversed(conversation=None))
-            order = order.model_copy(update={"conversation": None})
-        if not order.conversation:
-            await self._begin(None, "a fresh agent gets the brief", order.brief)
+        if not await self._reopen():
+            await self._begin(None, "a fresh agent gets the brief", self._order.brief)
         if self._replied and not self.tools.report and not self._plain:
             await self._turn("reminded to report", REMINDER)
+
+    async def _reopen(self) -> bool:
+        if not self._order.conversation:
+            return False
+        try:
+            await self._begin(self._order.conversation, "its own conversation goes on", self._order.update)
+            return True
+        except (c.ConversationLost, c.Failed) as error:
+            if isinstance(error, c.Failed) and (error.failure.kind != "crash" or self._remembered):
+                raise
+            await self.wind_down()
+            await self.site.tree.end()
+            await self.emit(c.Raw("its own conversation cannot be reopened, so it starts fresh", str(error)))
+            await self.site.recorder.record(e.Conversed(conversation=None))
+            return False
 
     async def _begin(self, conversation: str | None, title: str, prompt: str) -> None:
         order, site = self._order, self.site

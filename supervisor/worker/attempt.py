@@ -36,8 +36,7 @@ class Attempt(ABC):
         self.env = env
         self.calls: set[str] = set()  # the running ones
         self.pausing = False
-        self._mask = Mask(site.env | env)
-        self._hidden = Mask(site.env)  # a profile may override a variable whose old value is a secret too
+        self._mask = Mask(site.env, env)
         self._quiet = 0.0
         self._result: asyncio.Future[m.Done] = asyncio.get_running_loop().create_future()
 
@@ -85,7 +84,7 @@ class Attempt(ABC):
 
     def clean(self, text: str) -> str:
         """Every text from a program passes through here on its way to the journal."""
-        return cut(self._hidden(self._mask(unicode(text))))
+        return cut(self._mask(unicode(text)))
 
     def failed(self, cause: e.Cause, text: str, resets_at: float | None = None) -> m.Done:
         return m.Done(

@@ -24,7 +24,7 @@ def until(condition, what="the condition"):
     deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.03)
+        time.sleep(0.05)
     return value
 
 
@@ -61,12 +61,15 @@ class User:
         self.repo = folder / "repo"
         self.home = Home.at(folder / state)
         self.env = {**env, "OUTLAST_HOME": str(self.home.state)}
-        self.client = Client(self.home, self.env)
         self._config = {"agents": {}}
         self.home.make()
         self.repo.mkdir()
         self.git("init", "--initial-branch=main")
         self.commit({"README": "A sample.\n", ".gitignore": "__pycache__/\n.pytest_cache/\n"})
+
+    @property
+    def client(self):
+        return Client(self.home, self.env)
 
     # Setting the scene
 

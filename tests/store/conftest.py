@@ -1,0 +1,25 @@
+import asyncio
+
+import pytest
+from outlast.supervisor.core import events as e
+from outlast.supervisor.core import steps
+from outlast.supervisor.core.checkpoint import GitState
+from outlast.supervisor.store import schema
+from outlast.supervisor.store.journal import Journal
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Store a job with these events after its step 0. Gives the database and the final state."""
+
+    async def store(plan, events):
+        schema.migrate(path := tmp_path / "outlast.db")
+        journal = Journal(path)
+        writer = asyncio.create_task(journal.run())
+        start = [steps.control("start"), e.Checkpointed(git=GitState(plan.place.base)), e.Prepared()]
+        job = journal.append(journal.create(1, plan, []), [*start, *events])
+        await journal.flush()
+        writer.cancel()
+        return path, job
+
+    return lambda plan, events: asyncio.run(store(plan, events))

@@ -1,0 +1,19 @@
+from outlast.supervisor.core import workflow
+from outlast.supervisor.core.checkpoint import Place
+from outlast.supervisor.core.plan import Agent, Limits, Plan
+
+
+def plan(checks=(), goal="Do the work", instructions=None):
+    """For tests of the core and the store, which need no repository."""
+    return Plan(
+        goal=goal,
+        owner="tester",
+        task_class=None,
+        workflow=workflow.simple(checks, str),
+        agent=Agent("first"),
+        fallback=(Agent("second"),),
+        limits=Limits(stall=600, tool=3600, retries=2),
+        place=Place("/repo", "0" * 40, "outlast/1", "/worktree", "/folder", "uid", 20_000_000),
+        instructions=instructions or {},
+        variables=(),
+    )
