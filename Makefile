@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint tests/constraints.txt
+AGENTS := tests/agents/node_modules/.installed
+KILLS ?= 1000
+SEED ?= 0
+
+.PHONY: demo test lint wheel crashes
+
+demo: .venv/.runtime
+	@$(BIN)/outlast demo
+
+test: .venv/.dev $(if $(shell command -v npm),$(AGENTS))
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/pyright
+	$(BIN)/lint-imports
+
+# The demo from a wheel, outside the checkout, shows that the wheel holds all that it needs.
+wheel: .venv/.dev
+	rm -rf build dist
+	$(BIN)/python -m build --quiet --wheel
+	set -e; away=$$(mktemp -d); trap 'rm -rf "$$away"' EXIT; \
+	$(PYTHON) -m venv "$$away/venv"; \
+	"$$away/venv/bin/pip" install --quiet --disable-pip-version-check dist/*.whl; \
+	cd "$$away"; venv/bin/outlast demo --headless; \
+	venv/bin/python -c "import outlast.ui.tui.app"
+
+crashes: .venv/.dev
+	$(BIN)/python -m tests.crash.harness $(KILLS) $(SEED)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Outlast needs Python 3.11 or later. Name one: make PYTHON=python3.12 ...")'
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+
+.venv/.runtime: pyproject.toml tests/constraints.txt | $(BIN)/python
+	$(PIP) --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml tests/constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[dev]'
+	@touch $@ .venv/.runtime
+
+$(AGENTS): tests/agents/package.json
+	cd tests/agents && npm install --no-package-lock --no-audit --no-fund
+	@touch $@
