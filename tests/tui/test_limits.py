@@ -113,6 +113,8 @@ async def test_80x24_shows_one_pane_at_a_time_and_20x5_a_notice(user):
         await viewer.pilot.resize_terminal(80, 24)
         await viewer.press("escape", "up")
         await viewer.sees("End follows")
+        await viewer.press("4")
+        await viewer.sees("## Goal")
 
 
 async def test_it_opens_with_no_state_folder_and_a_refusal_keeps_what_was_typed(user, tmp_path):

@@ -39,7 +39,8 @@ async def test_kill_in_a_call_asks_first_and_resume_carries_on(user):
         await viewer.back()
         assert user.show(job)["status"] == "executing"
 
-        await viewer.press("x", "y")
+        await viewer.click("x kill")
+        await viewer.press("y")
         await viewer.back()
         assert not user.processes()
         await viewer.sees("NEEDS YOU", "= paused", "Killed.", "interrupted", "+half")

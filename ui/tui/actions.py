@@ -48,8 +48,8 @@ ACTIONS = {
         Action("s", "swap", "Go on with another agent, from the selected step", forms.Swap, step_word="at"),
         Action("r", "resume", "Continue a job that has stopped", why_not=_not_stopped),
         Action("w", "rewind", "Put the files back to the selected step", forms.Rewind, _no_step, "to"),
+        Action("m", "tell", "Give feedback; it reopens a completed job", forms.Tell),
         Action("p", "pause", "Let the running call finish, then stop", why_not=_nothing_runs),
         Action("f", "fork", "Start a new job from the selected step", forms.Fork, step_word="at"),
-        Action("m", "tell", "Give feedback; it reopens a completed job", forms.Tell),
     )
 }

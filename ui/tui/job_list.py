@@ -23,6 +23,7 @@ def group(job: Json) -> str:
 
 class JobList(Lines):
     BORDER_TITLE = "Jobs"
+    BORDER_SUBTITLE = "Enter opens the job"
 
     class Moved(Message):
         pass
@@ -75,6 +76,7 @@ class JobList(Lines):
 
     def row(self, index: int, width: int) -> Content:
         job, content = self._at(index)
+        content = content.truncate(max(width - 2, 1), ellipsis=True)
         return (
             Content.assemble(("▌" if job == self._cursor else " ", "$primary"), content) if job else content
         )

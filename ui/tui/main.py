@@ -33,7 +33,7 @@ SMALLEST = (40, 14)
 TOO_SMALL = "Too small: Outlast needs {}x{}. q quits.".format(*SMALLEST)
 DEMO = (
     "Demo: the agents are scripted; the supervisor, files and tests are real.\n"
-    "Try x to kill and r to resume, or ↑ to a step after the notes and s to swap."
+    "Try x to kill the agent, then ↑ to a step after the notes and s to swap there."
 )
 
 
@@ -174,10 +174,12 @@ class Main(Screen[None]):
 
     def action_tab(self, name: str) -> None:
         self.detail.open_tab(name)
+        if self.has_class("narrow"):
+            self._enter(self.detail)
 
     def action_next_tab(self, by: int) -> None:
         names = list(PAGES)
-        self.detail.open_tab(names[(names.index(self.detail.tab) + by) % len(names)])
+        self.action_tab(names[(names.index(self.detail.tab) + by) % len(names)])
 
     def action_go(self, by: int) -> None:
         self._enter(self._panes[max(0, min(self._pane + by, len(self._panes) - 1))])

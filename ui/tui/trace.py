@@ -96,7 +96,8 @@ class Trace(Lines):
 
     def _pin(self, step: int | None, *, reveal: bool = True) -> None:
         self._pinned = step if self._job else None
-        self.border_subtitle = self._job and ("following" if self.following else "End follows")
+        state = "following" if self.following else "End follows"
+        self.border_subtitle = f"Enter opens the step · {state}" if self._job else None
         if reveal:
             self.reveal(self.cursor)
         self.post_message(self.Moved())
