@@ -157,6 +157,7 @@ class Worktree(RuleBasedStateMachine):
             assert under(name, spared) or name not in before.covered
         for name in before.files.keys() - before.covered.keys():
             assert after.files.get(name) == before.files[name] or moved[name] == before.files[name][1]
+        assert all(name in after.files for name in before.files if under(name, spared))
         assert moved.keys().isdisjoint(before.covered)
         counts["restores"] += 1
 
@@ -168,10 +169,10 @@ class Worktree(RuleBasedStateMachine):
         assert notices or self.job.git("status", "--porcelain", "--ignore-submodules=dirty") == ""
         counts["stage commits"] += 1
 
-    @rule(work=WORK)
-    def reopen(self, work):
+    @rule(work=WORK, pick=PICK)
+    def reopen(self, work, pick):
         self.job.open()
-        self.perform(work)
+        self.rewind(work, [pick])
 
     @rule(work=WORK)
     def rebuild(self, work):
