@@ -3,7 +3,7 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 
 Folder = str | bytes | os.PathLike[str]
 
@@ -54,13 +54,17 @@ def git(
     env: Mapping[str, str] | None = None,
     settings: Iterable[str] = (),
     umask: int = -1,
+    allow: Container[int] = (),
 ) -> bytes:
-    """Run git and return its output. `env` adds to the cleaned environment; `settings` are `name=value`."""
+    """Run git and return its output. `env` adds to the cleaned environment; `settings` are `name=value`.
+
+    `allow` holds the exit statuses that are an answer, and no failure.
+    """
     command = [*COMMAND, *(word for setting in settings for word in ("-c", setting)), *args]
     done = subprocess.run(
         command, cwd=cwd, input=input or b"", env=_environment(env), umask=umask, capture_output=True
     )
-    if done.returncode:
+    if done.returncode and done.returncode not in allow:
         raise _error(os.fsdecode(args[0]), done.stderr, done.returncode)
     return done.stdout
 

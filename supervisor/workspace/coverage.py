@@ -13,11 +13,12 @@ from .files import Stamp, WorkspaceError, folders_of, git_folder, parents, stamp
 class Coverage:
     """A key is a path, with a slash at the end if it is a folder: ignore rules tell the two apart."""
 
-    def __init__(self, root: bytes, common: bytes) -> None:
+    def __init__(self, root: bytes, common: bytes, copies: Container[bytes]) -> None:
         self.tracked: set[bytes] = set()  # keys
         self.kept: set[bytes] = set()  # paths
         self._root = root
         self._common = common
+        self._copies = copies  # paths that count as ignored, whatever git says
         self._ignored: dict[bytes, bool] = {}
         self._rules: dict[bytes, Stamp] = {}  # each folder's .gitignore
         self._outer_rules: dict[bytes, Stamp] = {}  # the files beyond the worktree that hold or name rules
@@ -25,7 +26,7 @@ class Coverage:
 
     def track(self, keys: Iterable[bytes]) -> set[bytes]:
         """Take the index's keys, and return the paths that joined or left."""
-        previous, self.tracked = self.tracked, _with_folders(keys)
+        previous, self.tracked = self.tracked, _with_folders(key for key in keys if key not in self._copies)
         return {key.rstrip(b"/") for key in previous ^ self.tracked}
 
     def forget(self) -> None:
@@ -67,6 +68,8 @@ class Coverage:
         return [self._verdict(key) for key in keys]
 
     def _verdict(self, key: bytes) -> Uncovered | None:
+        if key in self._copies:
+            return "ignored"
         if not self._ignored[key]:
             return "kept" if key.rstrip(b"/") in self.kept else None
         inner = (self._nested[folder][1] for folder in parents(key) if folder in self._nested)

@@ -1,9 +1,10 @@
-"""One job's worktree: look at it, restore it, commit it. Blocking; one call at a time."""
+"""One job's worktree: furnish it, look at it, restore it, commit it, merge into it. Blocking; one call at a time."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
+from .. import faults
 from ..core.checkpoint import (
     GAPS,
     Change,
@@ -17,16 +18,21 @@ from ..core.checkpoint import (
     path_text,
 )
 from ..git import GitError, read_objects
-from . import files, gitstate, worktree
+from . import files, gitstate, merge, removal, squash, submodules, trees, worktree
+from .carry import Carrier
 from .commit import commit
+from .copies import Copies
 from .coverage import Coverage
+from .disk import refusing
 from .files import Tree, WorkspaceError
+from .merge import Merge
 from .repository import GITLINK, Repository
 from .restore import Restorer
 from .scan import Scanner
+from .squash import Unresolved
 from .watcher import Watcher
 
-__all__ = ["Workspace", "WorkspaceError"]
+__all__ = ["Merge", "Unresolved", "Workspace", "WorkspaceError"]
 
 RETRIES = 3
 
@@ -40,6 +46,7 @@ class Workspace:
         self._place, self._save, self._load, self._watch = place, save, load, watch
         self._manifest = os.path.join(os.fsencode(place.folder), b"manifest")
         self._is_open = False
+        self.built = False  # whether the last `open` made or rebuilt the worktree
 
     def open(self, stored: Checkpoint | None, restoring: Checkpoint | None = None) -> list[str]:
         """Make or mend the worktree, and return notices.
@@ -55,10 +62,12 @@ class Workspace:
         self._known: Tree = self._spell_out(stored)
         self._git = stored.git if stored else None
         restorer = Restorer(repository, self._blobs)
-        notices = worktree.prepare(
+        self.built, notices = worktree.prepare(
             repository, restorer, (self._known, stored.git) if stored else None, self._load
         )
-        self._coverage = Coverage(repository.root, repository.common)
+        squash.attach(repository)
+        self._copies = Copies(repository)
+        self._coverage = Coverage(repository.root, repository.common, self._copies.paths)
         self._coverage.kept = {path for path, entry in self._known.items() if entry == "kept"}
         if restoring:
             hidden = (path for path, entry in restoring.paths.items() if entry in ("ignored", "kept"))
@@ -117,15 +126,18 @@ class Workspace:
         self._check_whole()
         repository, old, new = self._repository, self._spell_out(before), self._spell_out(target)
         repository.clear_locks()
+        squash.attach(repository)
         gitstate.check_present(repository, target.git)
         unfinished = gitstate.decode(target.git, self._load)
         self._in_step = False
         self._coverage.kept = {path for path, entry in old.items() if entry in ("ignored", "kept")}
         restorer = Restorer(repository, self._blobs)
         restorer.restore(old, new)
+        self._copies.release(files.covered(new))
         self._coverage.kept = restorer.keep(old, new)
         gitstate.apply(repository, target.git.head, unfinished)
         restorer.make_submodule_folders(repository.index.entries())
+        submodules.rewind(repository.root)
         gaps = [path for path, entry in new.items() if entry in GAPS]
         notices = [f"a gap in that checkpoint, so left as it is: {files.listed(gaps)}"] if gaps else []
         return restorer.notices + notices
@@ -133,8 +145,72 @@ class Workspace:
     def commit(self, message: str) -> list[str]:
         """Commit what the last look covered to the job's branch, and return notices of what stays out."""
         self._check_whole()
+        squash.attach(self._repository)
         head = self._repository.resolve("HEAD", inside=True) or self._head
         return commit(self._repository, self._known, self._base, self._coverage.repositories, head, message)
+
+    def pin(self, objects: Iterable[str]) -> None:
+        """Hold more objects under this job's refs."""
+        with refusing("keep this job's history"):
+            self._repository.pin(objects)
+
+    def carry(self) -> list[str]:
+        """Give a new worktree the checkout's uncommitted work, and return notices of what stays out."""
+        with self._changing("carry over your uncommitted work"):
+            return Carrier(self._repository).carry()
+
+    def copy(self, patterns: Sequence[str]) -> list[str]:
+        """Copy in the checkout's ignored files that match, and return all copies, new or not."""
+        with self._changing("copy your ignored files"):
+            return [path_text(path) for path in self._copies.make(patterns)]
+
+    def merge(self, onto: str) -> Merge:
+        """After `commit`, merge a branch's tip. The next `commit` concludes a merge with conflicts."""
+        with self._changing(f"merge {onto}") as repository:
+            tip = trees.tip_of(repository, onto)
+            result = Merge(tip, False, [], [])
+            if not trees.contains(repository, repository.branch, tip):
+                repository.clear_locks()
+                restorer, changes = Restorer(repository, self._blobs), merge.incoming(repository, tip)
+                self._coverage.kept -= merge.make_way(repository, restorer, changes, self._coverage.kept)
+                self._copies.release(changes)
+                result = merge.merge(repository, restorer, onto, tip, changes)
+        faults.reach("merge.done")
+        return result
+
+    def detach(self, onto: str) -> str | None:
+        """After `commit`, set HEAD so that `git commit` makes the landing commit, and return its parent.
+
+        None if the branch has moved again.
+        """
+        with self._changing(f"land on {onto}") as repository:
+            return squash.detach(repository, onto)
+
+    def attach(self) -> str | None:
+        """Undo `detach`, and return the landing commit if one was made."""
+        self._check_whole()
+        with refusing("return to the job's branch"):
+            made = squash.attach(self._repository)
+            if made and (leaked := self._copies.paths & self._repository.tree(made).keys()):
+                raise WorkspaceError(
+                    f"a hook added {files.listed(leaked)}, which you only copy, to the commit: have git ignore that"
+                )
+            return made
+
+    def unsaved(self) -> list[str]:
+        """What removing the worktree would destroy, as of the last look, beyond ignored files and copies."""
+        self._check_whole()
+        with refusing("inspect the worktree"):
+            paths = removal.unsaved(self._repository, self._known, self._coverage.repositories)
+        return [path_text(path) for path in paths]
+
+    @contextmanager
+    def _changing(self, action: str) -> Generator[Repository]:
+        self._check_whole()
+        self._in_step = False
+        with refusing(action):
+            squash.attach(self._repository)
+            yield self._repository
 
     def close(self) -> None:
         if self._is_open:

@@ -13,9 +13,10 @@ from .. import faults
 from ..core.checkpoint import GitState
 from ..git import GitError, git
 from . import gitstate
-from .files import SCRATCH, Tree, WorkspaceError, git_folder, listed, write
+from .files import SCRATCH, Tree, WorkspaceError, folders_of, git_folder, listed, write
 from .repository import Repository
 from .restore import Restorer
+from .submodules import Submodules
 
 
 def is_whole(repository: Repository) -> bool:
@@ -42,8 +43,8 @@ def prepare(
     restorer: Restorer,
     stored: tuple[Tree, GitState] | None,
     load: Callable[[str], bytes],
-) -> list[str]:
-    """Leave a whole worktree: as found if it is one, else at `stored`, else at the base."""
+) -> tuple[bool, list[str]]:
+    """Leave a whole worktree: as found if it is one, else built at `stored` or the base. Says if it built."""
     first = _claim(repository)
     repository.clear_locks()
     repository.pin([repository.base])
@@ -54,7 +55,8 @@ def prepare(
     if stored:
         gitstate.check_present(repository, stored[1])
     if not os.path.exists(mark) and _is_registered(repository) and not _is_empty(repository):
-        return [] if _is_linked(repository) else _relink(repository, restorer, stored[0] if stored else {})
+        tree = stored[0] if stored else {}
+        return False, [] if _is_linked(repository) else _relink(repository, restorer, tree)
     write(mark, b"")
     _link(repository, restorer)
     _register(repository)
@@ -66,8 +68,9 @@ def prepare(
     else:
         repository.move_head(repository.base, "start")
         git(repository.root, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD", umask=0o022)
+    notices += Submodules(repository, restorer, folders_of(stored[0] if stored else ())).update()
     os.unlink(mark)
-    return notices + restorer.notices
+    return True, notices + restorer.notices
 
 
 def _claim(repository: Repository) -> bool:

@@ -1,0 +1,189 @@
+"""Takes one of the user's checkouts from a commit to its child, around their uncommitted work.
+
+`git merge --ff-only` cannot replace work that we carried, and cannot go on after a kill. Here each file
+arrives by a rename and the index comes last, so each path is always as one commit or the other has it.
+"""
+
+import os
+import shutil
+import stat
+import sys
+import time
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager, suppress
+
+from .. import faults
+from ..core.checkpoint import File
+from ..git import GitError, git
+from . import files, trees
+from .disk import blocker, erase, in_the_way, is_folder, put_copy
+from .files import SCRATCH, WorkspaceError, folders_of, listed, within
+from .repository import STALE_LOCK_S, Index, Repository, Staged
+from .trees import Sides, is_submodule
+
+OUR_LOCK = b"outlast-landing"  # our index.lock is a symlink to this, which tells it from anyone else's
+Files = Mapping[bytes, File | None]
+
+
+class Checkout:
+    """Call `plan`, which refuses or changes nothing, and then `apply`; both while it is `locked`."""
+
+    def __init__(self, repository: Repository, root: bytes) -> None:
+        self._repository, self.root = repository, root + b"/"
+        self.folder = git(root, "rev-parse", "--absolute-git-dir").removesuffix(b"\n")
+        self._lock, self._staging = self.folder + b"/index.lock", self.folder + b"/outlast-files/"
+        self._draft_path = self.folder + b"/outlast-draft"
+        self._draft = Index(self.root, self._draft_path)
+
+    def sweep(self) -> None:
+        """Remove what a landing leaves, also one that was killed. Only one runs at a time."""
+        if os.path.islink(self._lock) and os.readlink(self._lock) == OUR_LOCK:
+            for path in (self._draft_path, self._draft_path + b".lock", self._staging[:-1]):
+                erase(path)
+            erase(self.root + SCRATCH)
+            os.unlink(self._lock)
+
+    @contextmanager
+    def locked(self) -> Generator[None]:
+        deadline = time.monotonic() + STALE_LOCK_S
+        while os.path.lexists(self._lock) and time.monotonic() < deadline:  # an editor's `git status`
+            time.sleep(0.01)
+        try:
+            os.symlink(OUR_LOCK, self._lock)
+        except FileExistsError:
+            raise WorkspaceError(
+                f"{os.fsdecode(self._lock)} exists: wait for that git command, or remove the file if none runs"
+            ) from None
+        try:
+            yield
+        finally:
+            self.sweep()
+
+    def plan(self, commit: str, changes: dict[bytes, Sides], replaceable: Files) -> None:
+        real = Index(self.root, self.folder + b"/index")
+        entries, tree = real.entries(), self._repository.tree(commit)
+        index = {entry.path: File(entry.mode, entry.blob) for entry in entries}
+        links = {path for path, file in (*index.items(), *tree.items()) if is_submodule(file)}
+        carried = {
+            path: file for path, file in replaceable.items() if not within(os.path.dirname(path), links)
+        }
+        sides = {path: Sides(tree.get(path), tree.get(path)) for path in carried} | changes
+        flags = real.git("ls-files", "-t", "-z").split(b"\0")
+        skipped = {line[2:] for line in flags if line.startswith(b"S ")} & sides.keys()
+        self._sparse = {path for path in skipped if not os.path.lexists(self.root + path)}
+        done = self._matching({path: new for path, (_, new) in sides.items()}) | self._sparse
+        as_before = self._matching({path: old for path, (old, _) in changes.items()})
+        saved = {path for path, file in carried.items() if path in done or self._is_exactly(path, file)}
+        # As after `git rm --cached`: the file is the user's own now.
+        done |= {path for path, (_, new) in changes.items() if not (new or path in index or path in saved)}
+        clean = {path for path in done | as_before if index.get(path) in sides[path]}
+        self._entries = {path: sides[path].new for path in saved | changes.keys()}
+        self._files = {path: file for path, file in self._entries.items() if path not in done}
+        self._untracked = {path for path, file in self._files.items() if not file and path not in index}
+        self._overwritten = {
+            file.blob for path in saved - clean if (file := index.get(path)) and path not in links
+        }
+        conflicts = {entry.path for entry in entries if entry.stage} & self._entries.keys()
+        self._refuse(changes.keys() - clean - saved | conflicts | self._obstacles(index))
+        self._stage(commit, any(os.path.basename(path) == b".gitattributes" for path in self._files))
+
+    def _matching(self, wanted: Files) -> set[bytes]:
+        """The paths that stand so on disk, as git judges it, with its filters and line-end rules."""
+        plain = {path: file for path, file in wanted.items() if file and not is_submodule(file)}
+        erase(self._draft_path)
+        self._draft.put(Staged(path, *file) for path, file in plain.items())
+        self._draft.git("update-index", "-q", "--refresh")
+        differing = self._draft.git("diff-files", "--name-only", "-z").split(b"\0")
+        absent = {path for path in wanted.keys() - plain.keys() if self._is_exactly(path, None)}
+        return absent | plain.keys() - differing
+
+    def _is_exactly(self, path: bytes, file: File | None) -> bool:
+        if blocker(self.root, path) or is_folder(self.root + path) or not os.path.lexists(self.root + path):
+            return file is None
+        if file is None:
+            return False
+        found, _ = files.read(self.root + path, sys.maxsize, self._repository.algorithm)
+        told = 0o170000 | stat.S_IXUSR  # all that git keeps of a mode
+        return isinstance(found, File) and (found.blob, found.mode & told) == (file.blob, file.mode & told)
+
+    def _obstacles(self, index: dict[bytes, File]) -> set[bytes]:
+        """What is not ours to change, where a file needs a folder or the reverse."""
+        written = {path for path, file in self._files.items() if file}
+        found = {other for path in written for other in in_the_way(self.root, path)} - self._files.keys()
+        entered = {path for path, file in self._entries.items() if file}
+        above = folders_of(entered)
+        found |= {
+            path for path in index.keys() - self._entries.keys() if path in above or within(path, entered)
+        }
+        self._untracked -= {other for path in written for other in in_the_way(self.root, path)}
+        return found
+
+    def _refuse(self, obstacles: set[bytes]) -> None:
+        where = os.fsdecode(self.root[:-1])
+        if obstacles:
+            raise WorkspaceError(
+                f"that would overwrite your own {listed(obstacles)} in {where}: "
+                "commit or move that, then try again"
+            )
+        folders = {os.path.dirname(path) for path in self._files} | ({b""} if self._files else set())
+        shut = [
+            top for top in folders if is_folder(self.root + top) and not os.access(self.root + top, os.W_OK)
+        ]
+        if shut:
+            raise WorkspaceError(
+                f"cannot write in {listed(self.root + top for top in shut)}: make it writable"
+            )
+
+    def _stage(self, commit: str, new_attributes: bool) -> None:
+        """Make the files and the index ready, so that a failing filter or a full disk shows now."""
+        os.makedirs(self._staging, exist_ok=True)
+        erase(self._draft_path)
+        self._draft.git("read-tree", "--no-sparse-checkout", commit)
+        # Git takes attributes from the files around it before those in the index.
+        source = self._draft.over(self._staging) if new_attributes else self._draft
+        wanted = [path for path, file in self._files.items() if file and not is_submodule(file)]
+        source.git(
+            "checkout-index", "-f", f"--prefix={os.fsdecode(self._staging)}", "-z", "--stdin", paths=wanted
+        )
+        erase(self._draft_path)
+        with suppress(FileNotFoundError):  # git reads meaning into the index's mtime
+            shutil.copy2(os.fsdecode(self.folder + b"/index"), os.fsdecode(self._draft_path))
+        absent = File(0, self._repository.null)
+        entries = [Staged(path, *(file or absent)) for path, file in self._entries.items()]
+        self._draft.put(sorted(entries, key=lambda entry: entry.mode != 0))
+        sparse = [path for path in self._sparse if self._entries.get(path)]
+        self._draft.git("update-index", "--skip-worktree", "-z", "--stdin", paths=sparse)
+
+    def apply(self) -> None:
+        self._repository.pin(self._overwritten)  # a staged version that is in no checkpoint
+        plain = {path for path, file in self._files.items() if file and not is_submodule(file)}
+        self._remove(self._files.keys() - plain - self._untracked)
+        for path in sorted(plain):
+            if is_folder(self.root + path):
+                _prune(self.root + path)
+            put_copy(self._staging + path, self.root, path)
+            faults.reach("land.writing")
+        # A carried file that the commit lacks was deleted by the job, unless the job had it ignored.
+        self._remove(self._untracked - trees.ignored(self.root, list(self._untracked)))
+        for path, file in self._entries.items():
+            with suppress(OSError):
+                if is_submodule(file) and path not in self._sparse:
+                    os.makedirs(self.root + path)
+                elif file is None and not blocker(self.root, path):
+                    os.rmdir(self.root + path)  # a submodule that was never checked out
+        with suppress(GitError):  # only git's stat cache
+            self._draft.git("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
+        os.replace(self._draft_path, self.folder + b"/index")
+
+    def _remove(self, paths: set[bytes]) -> None:
+        for path in paths:
+            os.unlink(self.root + path)
+        for folder in sorted(folders_of(paths) - folders_of(self._files.keys() - paths), reverse=True):
+            with suppress(OSError):
+                os.rmdir(self.root + folder)
+
+
+def _prune(top: bytes) -> None:
+    """Remove a folder that holds nothing but folders."""
+    for folder, _, _ in os.walk(top, topdown=False):
+        os.rmdir(folder)

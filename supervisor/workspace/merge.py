@@ -1,0 +1,74 @@
+"""Merges a branch that has moved into the job's own, in the job's worktree."""
+
+import os
+from typing import NamedTuple
+
+from ..core.checkpoint import path_text
+from ..git import git
+from . import trees
+from .commit import IDENTITY
+from .disk import in_the_way, is_folder
+from .files import WorkspaceError, parents, within
+from .repository import Repository
+from .restore import Restorer
+from .submodules import Submodules
+from .trees import Sides, is_submodule
+
+# Each of these overrules a setting that the user may have.
+OPTIONS = (
+    *("--ff", "--commit", "--no-squash", "--no-edit", "--no-log", "--no-stat", "--strategy=ort"),
+    *("--no-autostash", "--no-gpg-sign", "--no-verify-signatures", "--cleanup=whitespace"),
+)
+SETTINGS = ("rerere.enabled=false", "submodule.recurse=false", "core.safecrlf=false")
+
+
+class Merge(NamedTuple):
+    tip: str
+    moved: bool
+    conflicts: list[str]
+    notices: list[str]
+
+
+def incoming(repository: Repository, tip: str) -> dict[bytes, Sides]:
+    """Every path that the merge will write or remove."""
+    tree, conflicts = trees.merged(repository.root, "HEAD", tip)
+    changes = trees.differences(repository.root, "diff-tree", "HEAD", tree)
+    ours = repository.tree(repository.branch) if conflicts else {}
+    return {path: Sides(ours.get(path), ours.get(path)) for path in conflicts} | changes
+
+
+def make_way(
+    repository: Repository, restorer: Restorer, changes: dict[bytes, Sides], kept: set[bytes]
+) -> set[bytes]:
+    """Move aside what git does not have, and return that. Git would overwrite an ignored file silently."""
+    root = repository.root
+    tracked = {entry.path for entry in repository.index.entries()}
+    modified = set(repository.index.git("ls-files", "--modified", "-z").split(b"\0"))
+    found = {top for path in changes for top in (path, *parents(path)) if top in kept}
+    for path, (old, new) in changes.items():
+        if is_submodule(old):
+            if not is_submodule(new) and is_folder(root + path) and os.listdir(root + path):
+                found.add(path)
+        elif old is None:
+            found.update(other for other in in_the_way(root, path) if other not in tracked)
+        elif path in modified:
+            found.add(path)
+    for path in sorted(found):
+        if os.path.lexists(root + path) and not within(os.path.dirname(path), found):
+            restorer.set_aside(path)
+    return found
+
+
+def merge(
+    repository: Repository, restorer: Restorer, onto: str, tip: str, changes: dict[bytes, Sides]
+) -> Merge:
+    settings = (*SETTINGS, f"branch.{repository.place.branch}.mergeOptions=")
+    command = ("merge", *OPTIONS, "-m", f"Merge {onto}", tip)
+    git(repository.root, *command, env=IDENTITY, settings=settings, umask=0o022, allow=(1,))
+    stopped = os.path.exists(repository.private + b"/MERGE_HEAD")
+    if not stopped and not trees.contains(repository, repository.branch, tip):
+        raise WorkspaceError(f"git would not merge {onto}: run `git merge {onto}` in the worktree to see why")
+    conflicts = {entry.path for entry in repository.index.entries() if entry.stage}
+    moved = {path for path, (_, new) in changes.items() if is_submodule(new)}
+    notices = Submodules(repository, restorer).update(moved) if moved else []
+    return Merge(tip, True, [path_text(path) for path in sorted(conflicts)], notices + restorer.notices)

@@ -1,0 +1,72 @@
+"""The landing commit is the user's own `git commit`, on a HEAD that is detached at the target's tip."""
+
+import os
+import re
+
+from ..git import git, read_objects
+from . import trees
+from .files import WorkspaceError, contents, listed, write
+from .repository import Repository
+
+MARK = b"/outlast-detached"  # in the worktree's git folder; holds the tip
+MARKER = re.compile(rb"^(?:<{7,}|>{7,}) [^\r\n]*", re.MULTILINE)
+COMMIT_LABEL = re.compile(rb">+ (?:parent of )?([0-9a-f]{7,64})\b")
+
+
+class Unresolved(WorkspaceError):
+    """Conflict markers are left in files that would land."""
+
+
+def detach(repository: Repository, onto: str) -> str | None:
+    tip = trees.tip_of(repository, onto)
+    if not trees.contains(repository, repository.branch, tip):
+        return None
+    trees.check_identity(repository.root)
+    changes = trees.differences(repository.root, "diff-index", "--cached", tip)
+    if not changes:
+        raise WorkspaceError(f"nothing to land, since {onto} has all that this job has: remove the job")
+    if unresolved := _unresolved(repository, tip, changes):
+        raise Unresolved(f"conflict markers are left in {listed(unresolved)}: resolve them")
+    repository.clear_locks()
+    write(repository.private + MARK, tip.encode())
+    git(repository.root, "update-ref", "--no-deref", "-m", "outlast: land", "HEAD", tip)
+    return tip
+
+
+def attach(repository: Repository) -> str | None:
+    """The index and the files stay, so what a hook changed is the job's uncommitted work."""
+    if (tip := contents(repository.private + MARK)) is None:
+        return None
+    repository.clear_locks()
+    made = None
+    if not git(repository.root, "symbolic-ref", "--quiet", "HEAD", allow=(1,)):
+        if head := repository.resolve("HEAD", inside=True):
+            repository.pin([head])
+            made = head if trees.parents_of(repository, head) == [tip.decode()] else None
+        git(repository.root, "symbolic-ref", "HEAD", repository.branch)
+    os.unlink(repository.private + MARK)
+    return made
+
+
+def _unresolved(repository: Repository, tip: str, changes: dict[bytes, trees.Sides]) -> list[bytes]:
+    blobs = {path: new.blob for path, (_, new) in changes.items() if new and not trees.is_submodule(new)}
+    objects = read_objects(repository.root, set(blobs.values()))
+    markers = {blob: set(MARKER.findall(content or b"")) for blob, content in objects}
+    suspects = {path: markers[blob] for path, blob in blobs.items() if markers[blob]}
+    return [path for path, lines in suspects.items() if _is_left_over(repository, tip, path, lines)]
+
+
+def _is_left_over(repository: Repository, tip: str, path: bytes, lines: set[bytes]) -> bool:
+    """Whether git wrote one of these lines. A test or a manual may well hold markers on purpose."""
+
+    def at(commit: str) -> set[bytes]:
+        name = commit.encode() + b":" + path
+        return set(MARKER.findall(git(repository.root, "cat-file", "blob", name, allow=(128,))))
+
+    lines = lines - at(tip)
+    labels = (found[1].decode() for line in lines if (found := COMMIT_LABEL.match(line)))
+    if any(map(repository.resolve, labels)):  # as our merges, and any rebase or pick, label a side
+        return True
+    merges = repository.git("rev-list", "--merges", "--parents", repository.branch, f"^{tip}", "--")
+    rows = map(str.split, merges.decode().splitlines())
+    return any((lines & at(merge)).difference(*map(at, sides)) for merge, *sides in rows)

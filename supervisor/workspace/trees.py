@@ -1,0 +1,82 @@
+"""Questions to git that carrying, merging and landing share."""
+
+from typing import NamedTuple
+
+from ..core.checkpoint import File
+from ..git import Folder, GitError, git
+from .files import WorkspaceError
+from .repository import GITLINK, Repository
+
+RAW = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
+
+
+class Sides(NamedTuple):
+    """One path in two trees, with git's modes."""
+
+    old: File | None
+    new: File | None
+
+
+def differences(where: Folder, command: str, *args: str) -> dict[bytes, Sides]:
+    """What `diff-tree` or `diff-index` finds, less any conflicts."""
+    fields = git(where, command, *RAW, *args, "--").split(b"\0")
+    found: dict[bytes, Sides] = {}
+    for row, path in zip(fields[::2], fields[1::2], strict=False):
+        old_mode, new_mode, old, new, status = row[1:].decode().split()
+        if status != "U":
+            found[path] = Sides(_file(old_mode, old), _file(new_mode, new))
+    return found
+
+
+def _file(mode: str, blob: str) -> File | None:
+    return File(int(mode, 8), blob) if int(mode, 8) else None
+
+
+def is_submodule(file: File | None) -> bool:
+    return file is not None and file.mode == GITLINK
+
+
+def status(checkout: bytes, *options: str) -> dict[bytes, bytes]:
+    """Each path's two letters. A folder that git does not enter ends in a slash."""
+    fixed = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
+    return {line[3:]: line[:2] for line in git(checkout, "status", *fixed, *options).split(b"\0")[:-1]}
+
+
+def ignored(checkout: bytes, paths: list[bytes], *settings: str) -> set[bytes]:
+    names = b"\0".join(b"./" + path for path in paths)  # a leading colon would be pathspec magic
+    command = ("check-ignore", "--no-index", "-z", "--stdin")
+    answer = git(checkout, *command, input=names, settings=settings, allow=(1,))
+    return {name[2:] for name in answer.split(b"\0")[:-1]}
+
+
+def tip_of(repository: Repository, branch: str) -> str:
+    if tip := repository.resolve(f"refs/heads/{branch}"):
+        return tip
+    raise WorkspaceError(f"{repository.place.repo} has no branch {branch}: name another with --onto")
+
+
+def contains(repository: Repository, tip: str, commit: str) -> bool:
+    return not repository.git("rev-list", "-1", commit, f"^{tip}", "--")
+
+
+def parents_of(repository: Repository, commit: str) -> list[str]:
+    return repository.git("rev-parse", f"{commit}^@").decode().split()
+
+
+def merged(where: Folder, ours: str, theirs: str) -> tuple[str, list[bytes]]:
+    """The tree that a merge would give, and its conflicts. No file and no index is touched."""
+    command = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
+    tree, *conflicts = git(where, *command, allow=(1,)).split(b"\0")
+    if not tree:
+        raise GitError(f"git merge-tree: cannot merge {theirs}")
+    return tree.decode(), [path for path in conflicts if path]
+
+
+def check_identity(where: Folder) -> None:
+    try:
+        git(where, "var", "GIT_AUTHOR_IDENT")
+        git(where, "var", "GIT_COMMITTER_IDENT")
+    except GitError as error:
+        raise WorkspaceError(
+            "git does not know who you are: set user.name and user.email with `git config`, then try again"
+        ) from error
