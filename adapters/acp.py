@@ -3,7 +3,6 @@
 import re
 from typing import Literal
 
-from .calls import phrase, relative, todo
 from .contract import (
     MCP_SERVER,
     Call,
@@ -17,6 +16,7 @@ from .contract import (
     Launch,
     Usage,
 )
+from .describe import phrase, relative, todo
 from .prices import priced
 from .rpc import CLIENT, Rejected, Rpc
 from .shapes import count, number, string, table, tables, text_of
@@ -40,6 +40,7 @@ CHATTER = {
     *("user_message_chunk", "available_commands_update", "current_mode_update", "config_option_update"),
     "session_info_update",
 }
+PATH_FIELDS = ("path", "file_path", "filePath")  # for a call that gives no locations
 OUR_TOOL = re.compile(rf"(?:mcp_+)?{MCP_SERVER}[_-]+(\w+)")
 
 
@@ -270,17 +271,23 @@ class Acp(Rpc):
     def _call(self, known: Json) -> Call:
         given, title = table(known, "rawInput"), string(known.get("title"))
         kind, tool = KINDS.get(string(known.get("kind")), "other"), string(known.get("name"))
+        paths = _paths(known) if kind in ("edit", "read", "search") else ()
         if kind == "other" and (ours := OUR_TOOL.fullmatch(tool)):
             kind, tool = "mcp", f"mcp__{MCP_SERVER}__{ours[1]}"
             title = phrase(tool)
         elif kind == "shell":
             title = string(given.get("command")) or title
         elif kind in ("edit", "read"):
-            paths = [string(place.get("path")) for place in tables(known.get("locations"))]
             title = relative(paths or [title], self._launch.worktree)
         if kind != "mcp" and not tool.isidentifier():
             tool = string(known.get("kind")) or "other"
-        return Call(string(known.get("toolCallId")), kind, title or tool, tool, given)
+        return Call(string(known.get("toolCallId")), kind, title or tool, tool, given, paths=paths)
+
+
+def _paths(call: Json) -> tuple[str, ...]:
+    located = [string(place.get("path")) for place in tables(call.get("locations"))]
+    given = [string(table(call, "rawInput").get(field)) for field in PATH_FIELDS]
+    return tuple(filter(None, located or given))
 
 
 def _failure(error: Rejected, otherwise: FailureKind) -> Failure:

@@ -3,13 +3,13 @@
 import json
 import uuid
 
-from .calls import Status, denial, phrase, relative, todo
+from .calls import Status, denial
 from .child import cut
 from .claude_meter import Meter
+from .claude_tools import Tasks, call_of
 from .contract import (
     MCP_SERVER,
     Call,
-    CallKind,
     ConversationLost,
     Failed,
     Failure,
@@ -34,17 +34,6 @@ HOOKS = {
 }
 NO_BARRIER = "Claude Code is not running Outlast's hooks: update it, and do not start it with --bare"
 
-# A tool's kind, and the field of its input that makes the title.
-TOOLS: dict[str, tuple[CallKind, str]] = {
-    **dict.fromkeys(("Bash", "PowerShell", "Monitor"), ("shell", "command")),
-    **dict.fromkeys(("Write", "Edit"), ("edit", "file_path")),
-    **dict.fromkeys(("Glob", "Grep"), ("search", "pattern")),
-    **dict.fromkeys(("Agent", "Task"), ("agent", "description")),
-    "NotebookEdit": ("edit", "notebook_path"),
-    "Read": ("read", "file_path"),
-    "WebSearch": ("fetch", "query"),
-    "WebFetch": ("fetch", "url"),
-}
 FAILURES: dict[str, FailureKind] = {
     **dict.fromkeys(("prompt_too_long", "blocking_limit", "rapid_refill_breaker"), "context_full"),
     **dict.fromkeys(("rate_limit", "billing_error"), "rate_limit"),
@@ -70,7 +59,7 @@ class Claude(Stream):
         self._resets_at: float | None = None
         self._announced: dict[str, Call] = {}
         self._subagents: dict[str, str] = {}  # each with the call that started it
-        self._tasks_by_id: dict[str, tuple[str, str]] = {}
+        self._todo = Tasks()
         self._meter = Meter(host)
 
     async def open(self, conversation: str | None) -> None:
@@ -230,24 +219,8 @@ class Claude(Stream):
                 await self._calls.saw(call)  # a call with invalid input is turned down before the hook
             status: Status = "denied" if denied else "failed" if block.get("is_error") else "ok"
             await self._calls.end(name, status, text_of(block.get("content")))
-            if call and status == "ok" and not call.parent:
-                await self._track_tasks(call, table(message, "tool_use_result"))
-
-    async def _track_tasks(self, call: Call, result: Json) -> None:
-        tasks = self._tasks_by_id
-        if call.tool in ("TaskCreate", "TaskUpdate"):
-            name = string(table(result, "task").get("id") or call.input.get("taskId"))
-            subject, status = tasks.get(name, (f"Task {name}", "pending"))
-            tasks[name] = (
-                string(call.input.get("subject")) or subject,
-                string(call.input.get("status")) or status,
-            )
-            await self._host.emit(todo(task for task in tasks.values() if task[1] != "deleted"))
-        elif call.tool == "TodoWrite":
-            items = tables(call.input.get("todos"))
-            await self._host.emit(
-                todo((string(one.get("content")), string(one.get("status"))) for one in items)
-            )
+            if call and status == "ok" and not call.parent and call.tool in Tasks.TOOLS:
+                await self._host.emit(self._todo.after(call, table(message, "tool_use_result")))
 
     async def _concluded(self, result: Json) -> None:
         await self._meter.settle(result)
@@ -261,9 +234,4 @@ class Claude(Stream):
         self._busy = False
 
     def _call(self, name: object, tool: object, given: object, parent: str | None = None) -> Call:
-        tool, given = string(tool), table(given)
-        kind, field = TOOLS.get(tool, ("mcp" if tool.startswith("mcp__") else "other", ""))
-        title = string(given.get(field))
-        if kind in ("read", "edit"):
-            title = relative([title], self._launch.worktree)
-        return Call(string(name), kind, title or phrase(tool), tool, given, parent)
+        return call_of(name, tool, given, self._launch.worktree, parent)

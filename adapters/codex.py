@@ -2,7 +2,7 @@
 
 import uuid
 
-from .calls import Status, relative, todo
+from .calls import Status
 from .child import cut
 from .codex_barrier import A_DAY, TOOL, Barrier, are_live, hook_config, our_hooks
 from .contract import (
@@ -18,6 +18,7 @@ from .contract import (
     Launch,
     Tool,
 )
+from .describe import relative, todo
 from .prices import priced
 from .rpc import CLIENT, Rejected, Rpc
 from .shapes import count, number, string, strings, table, tables, text_of

@@ -10,8 +10,9 @@ from collections.abc import Awaitable, Callable, Generator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .calls import Calls, denial, phrase, relative
+from .calls import Calls, denial
 from .contract import MCP_SERVER, Call, CallKind, Json
+from .describe import phrase, relative
 from .shapes import string, table, tables, text_of
 
 TOOL = "barrier"
@@ -114,9 +115,11 @@ class Barrier:
     def _call(self, name: str, tool: str, given: Json) -> Call:
         kind = KINDS.get(tool, "mcp" if tool.startswith("mcp__") else "other")
         title = string(given.get("command")) if kind in ("shell", "edit") else ""
+        paths: tuple[str, ...] = ()
         if kind in ("edit", "read"):
-            title = relative([*PATCHED.findall(title), string(given.get("path"))], self._worktree)
-        return Call(name, kind, title or phrase(tool), tool, given)
+            paths = tuple(filter(None, [*PATCHED.findall(title), string(given.get("path"))]))
+            title = relative(paths, self._worktree)
+        return Call(name, kind, title or phrase(tool), tool, given, paths=paths)
 
     async def _catch_up(self, hook: Json) -> None:
         told = (string(hook.get("event")).lower(), string(hook.get("id")))

@@ -31,6 +31,7 @@ class Call:
     tool: str  # the agent's own name for it; `mcp__SERVER__TOOL` for MCP
     input: Json
     parent: str | None = None  # the call that started the subagent which makes this one
+    paths: tuple[str, ...] = ()  # what a read, edit or search names: absolute, or from the agent's folder
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ class Profile(BaseModel):
     env: dict[str, str] = {}
     model: str | None = None
     loads: list[str] = []  # the repository's instruction files that the agent reads by itself
+    local: list[str] = []  # its ignored files in a checkout, which a worktree needs too; as in .gitignore
     install: str = ""  # the command that mends `not_installed`
     login: str = ""  # the command that mends `auth`
     keys: list[str] = []  # variables which mean that an API key is billed

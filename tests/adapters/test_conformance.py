@@ -112,6 +112,10 @@ async def test_each_call_is_held_once_and_ends_once_in_order(bench, agent):
         ("shell", "sh -c 'exit 3'"),
         ("mcp", "outlast note"),
     ]
+    assert [[bench.worktree / path for path in call.paths] for call in calls[:2]] == [
+        [],
+        [bench.worktree / "b"],
+    ]
     assert host.statuses == ["ok", "ok", "failed", "ok", "ok"]
     assert (results[0].output.strip(), results[3].output) == ("out", "Noted.")
     seen = [host.files[when, call.id] for call in calls[:2] for when in ("before", "after")]

@@ -1,11 +1,13 @@
 """The pinned agent programs, pointed at the scripted model. Each gives (command, extra environment)."""
 
 import json
+import subprocess
 from pathlib import Path
 
 from .sealed import pinned
 
 DUMMY_KEY = "dummy-key-for-the-scripted-model"
+CODEX_KEY = {"SCRIPTED_KEY": DUMMY_KEY}
 
 
 def claude(model, home, subscription=False):
@@ -33,7 +35,7 @@ wire_api = "responses"
 request_max_retries = 0
 stream_max_retries = 1
 """)
-    return [str(pinned("codex"))], {"SCRIPTED_KEY": DUMMY_KEY}
+    return [str(pinned("codex"))], dict(CODEX_KEY)
 
 
 def opencode(model, home):
@@ -54,3 +56,28 @@ def opencode(model, home):
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
         "OPENCODE_DISABLE_AUTOUPDATE": "1",
     }
+
+
+def converse(name, model, env, cwd, prompt, resume=False):
+    """One turn of a conversation outside Outlast, with no permission prompts. Returns the ended process.
+
+    `env` is the sealed one. `resume` continues the folder's latest conversation.
+    """
+    home = Path(env["HOME"])
+    if name == "claude":
+        command, own = claude(model, home, subscription=True)
+        own["CLAUDE_CODE_ENABLE_TODO_TOOLS"] = "1"
+        arguments = [
+            "-p",
+            "--permission-mode=manual",
+            "--allowedTools=Bash,Edit,Write",
+            *["--continue"] * resume,
+        ]
+    else:
+        configured = (home / ".codex" / "config.toml").exists()
+        command, own = ([str(pinned("codex"))], CODEX_KEY) if configured else codex(model, home)
+        arguments = ["exec", "--sandbox=workspace-write", "--config=tools.update_plan.enabled=true"]
+        arguments += [*["resume", "--last"] * resume, "-"]
+    return subprocess.run(
+        [*command, *arguments], cwd=cwd, env=env | own, input=prompt, capture_output=True, text=True
+    )

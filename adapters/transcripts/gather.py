@@ -1,0 +1,105 @@
+"""What is kept of a conversation: masked, then cut, and no more however long it is."""
+
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ..contract import CallKind, Todo
+
+Status = Literal["ok", "failed", "denied", "interrupted"]
+
+FIRST_MESSAGE, LATER_MESSAGES = 900_000, 300_000  # bytes
+WORDS, OUTPUT, TAIL = 100_000, 2000, 4000
+CALLS = TODO_ITEMS = 200
+MARK = "\n[cut]\n"
+
+
+@dataclass(frozen=True)
+class PastCall:
+    kind: CallKind
+    title: str
+    status: Status
+    output: str
+
+
+@dataclass(frozen=True)
+class Transcript:
+    said: list[str]  # the person's messages: the first, then the newest of the rest
+    summary: str  # of the latest compaction
+    todo: list[tuple[str, str]]  # each with `pending`, `in_progress` or `completed`
+    calls: list[PastCall]  # the newest
+    last_words: str
+    ending: str  # the limit or error after which the model said no more
+    limited: bool
+    left_out: dict[str, int]  # "messages", "calls", "to-do items" and "unreadable lines", where there are any
+
+
+class Gathered:
+    def __init__(self, clean: Callable[[str], str]) -> None:
+        self.cwd = ""  # where the conversation began
+        self.first = ""
+        self.calls: dict[str, PastCall] = {}
+        self.left_out = Counter[str]()
+        self._clean = clean
+        self._later = deque[bytes]()
+        self._later_size = 0
+        self._todo = Todo([])
+        self._summary = self._last_words = self._ending = ""
+        self._limited = False
+
+    def said(self, text: str) -> None:
+        if not (text := text.strip()):
+            return
+        if not self.first:
+            self.first = self._fit(text, FIRST_MESSAGE)
+            return
+        self._later.append(self._fit(text, LATER_MESSAGES).encode())
+        self._later_size += len(self._later[-1])
+        while self._later_size > LATER_MESSAGES:
+            self._later_size -= len(self._later.popleft())
+            self.left_out["messages"] += 1
+
+    def answered(self, text: str) -> None:
+        """The model replied, so no earlier error was the end."""
+        self._last_words = self._fit(text.strip(), WORDS) or self._last_words
+        self._ending, self._limited = "", False
+
+    def stopped(self, error: str, limited: bool) -> None:
+        self._ending, self._limited = self._fit(error, OUTPUT), limited
+
+    def summarised(self, text: str) -> None:
+        self._summary = self._fit(text.strip(), WORDS) or self._summary
+
+    def planned(self, todo: Todo) -> None:
+        self._todo = todo
+
+    def began(self, key: str, kind: CallKind, title: str) -> None:
+        self.calls[key] = PastCall(kind, self._fit(title, OUTPUT), "interrupted", "")
+        if len(self.calls) > CALLS:
+            del self.calls[next(iter(self.calls))]
+            self.left_out["calls"] += 1
+
+    def ended(self, key: str, status: Status, output: str) -> None:
+        if call := self.calls.get(key):
+            self.calls[key] = replace(call, status=status, output=self._fit(output, OUTPUT))
+
+    def transcript(self) -> Transcript:
+        items = self._todo.items
+        return Transcript(
+            said=[self.first, *(text.decode() for text in self._later)] if self.first else [],
+            summary=self._summary,
+            todo=[(self._fit(text, OUTPUT), status) for text, status in items[-TODO_ITEMS:]],
+            calls=list(self.calls.values()),
+            last_words=self._last_words,
+            ending=self._ending,
+            limited=self._limited,
+            left_out=dict(self.left_out + Counter({"to-do items": len(items) - TODO_ITEMS})),
+        )
+
+    def _fit(self, text: str, size: int) -> str:
+        raw = self._clean(text).encode(errors="replace")
+        if len(raw) > size:
+            tail = min(size // 2, TAIL)
+            raw = raw[: size - tail - len(MARK)] + MARK.encode() + raw[-tail:]
+        return raw.decode(errors="ignore")

@@ -1,0 +1,49 @@
+"""A JSON Lines file of any size, with lines of any length, in bounded memory."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from ..contract import Json
+from ..shapes import parse
+
+CHUNK = 1_000_000  # a longer line is read in pieces, and its long strings lose their middle
+HEAD, TAIL = 3_000_000, 32_000  # both outlast any later cut, which thus falls in masked text
+LINE_LIMIT = 8_000_000  # for what is left of it
+LONGEST_SECRET = 8192
+
+
+def rows(path: Path) -> Iterator[Json | None]:
+    """Each line's object. None for a line that is damaged, half written or past the limit."""
+    with path.open("rb") as file:
+        while line := file.readline(CHUNK):
+            if not line.endswith(b"\n"):
+                line = _shrunk(_pieces(line, file))
+            if not line.isspace():
+                yield parse(line.decode(errors="replace"))
+
+
+def _pieces(piece: bytes, file: BinaryIO) -> Iterator[bytes]:
+    """One line, respelt so that every quote bounds a string and every backslash begins an escape."""
+    while piece:
+        piece = piece.replace(b"\\\\", b"\\u005c")
+        if piece.endswith(b"\\"):
+            piece = (piece + file.read(1)).replace(b"\\\\", b"\\u005c")
+        yield piece.replace(b'\\"', b"\\u0022")
+        piece = b"" if piece.endswith(b"\n") else file.readline(CHUNK)
+
+
+def _shrunk(pieces: Iterable[bytes]) -> bytearray:
+    line, part = bytearray(), bytearray()  # the part is a string, or what stands between two
+    for piece in pieces:
+        for index, more in enumerate(piece.split(b'"') if len(line) <= LINE_LIMIT else ()):
+            if index:
+                line += part + b'"'
+                part.clear()
+            part += more
+            head = HEAD if len(line) < HEAD else TAIL  # a line may hold many pictures
+            if len(part) > head + 2 * TAIL:
+                # At a space or an escape, so as to break neither an escape nor a secret.
+                edge = max(part.rfind(gap, head - LONGEST_SECRET, head) for gap in b" \\")
+                part[head if edge < 0 else edge : -TAIL] = b" [cut] "
+    return line + part if len(line) <= LINE_LIMIT else bytearray()
