@@ -1,0 +1,184 @@
+import json
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from outlast.adapters.contract import Call
+from outlast.supervisor.core.rules import Rules, decide
+from outlast.supervisor.propose import editable_install, propose
+
+APART = "env -u VIRTUAL_ENV -u CONDA_PREFIX"
+TESTED = '{"scripts": {"test": "vitest run"}}'
+
+
+def put(folder, files):
+    for name, text in files.items():
+        Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(folder, name).write_text(text)
+
+
+@pytest.fixture
+def proposed(tmp_path, env):
+    def proposed(files, home=None, **more):
+        put(repo := tmp_path / "repo", {"README": "", **files})
+        put(env["HOME"], home or {})
+        subprocess.run("git init -q && git add .", shell=True, cwd=repo, env=env, check=True)
+        proposal = propose(repo, env | more)
+        assert tomllib.loads(proposal.toml()) == {
+            key: value for key, value in vars(proposal).items() if value
+        }
+        return proposal
+
+    return proposed
+
+
+def claude(**permissions):
+    return json.dumps({"permissions": permissions})
+
+
+@pytest.mark.parametrize(
+    ("files", "setup", "checks"),
+    [
+        ({}, None, []),
+        (
+            {"uv.lock": "", "pyproject.toml": "[tool.pytest]"},
+            "uv sync --frozen",
+            ["uv run --frozen pytest -q"],
+        ),
+        ({"pdm.lock": "", "pytest.ini": ""}, f"{APART} pdm sync", [f"{APART} pdm run pytest -q"]),
+        ({"requirements.txt": "flask", "tox.ini": "[pytest]"}, None, ["pytest -q"]),
+        ({"package-lock.json": "", "package.json": "\ufeff" + TESTED}, "npm ci", ["npm test"]),
+        ({"package-lock.json": "", ".gitignore": "*.json", "package.json": "{"}, None, []),
+        ({"package.json": '{"scripts": {"test": "echo \\"Error: no test specified\\""}}'}, None, []),
+        (
+            {"yarn.lock": "#\n__metadata:\n", "package.json": TESTED},
+            "yarn install --immutable",
+            ["yarn test"],
+        ),
+        (
+            {"bun.lock": "", "package-lock.json": "", "package.json": TESTED, "go.sum": "", "go.mod": ""},
+            "bun install --frozen-lockfile && go mod download",
+            ["bun run test", "go test ./..."],
+        ),
+        (
+            {"Cargo.lock": "", "Cargo.toml": "", "Makefile": "test := 1"},
+            "cargo fetch --locked",
+            ["cargo test"],
+        ),
+        ({"Cargo.toml": "", "Makefile": "all:\ntest: all\n", "docs/uv.lock": ""}, None, ["make test"]),
+    ],
+)
+def test_setup_and_checks(proposed, files, setup, checks):
+    proposal = proposed(files)
+    assert (proposal.setup, proposal.checks, bool(proposal)) == (setup, checks, bool(setup or checks))
+
+
+def test_uv_is_kept_from_an_environment_that_the_user_chose(proposed):
+    setup = proposed({"uv.lock": ""}, UV_PROJECT_ENVIRONMENT="/mine").setup
+    assert setup == "env -u UV_PROJECT_ENVIRONMENT uv sync --frozen"
+
+
+def test_copy_names_exactly_the_ignored_env_files(proposed, tmp_path, env):
+    wanted = [".env", ".env.local", 'apps/[id] "é"/.env']
+    others = [".env.example", "node_modules/a/.env", "tools/.env/bin/python", "tools/a", ".envoy"]
+    ignore = ".env*\n!.env.example\nnode_modules\n"
+    copy = proposed({".gitignore": ignore, **dict.fromkeys(wanted + others, "")}).copy
+    command = ["git", "ls-files", "-zoi", *(f"--exclude={pattern}" for pattern in copy)]
+    matched = subprocess.check_output(command, cwd=tmp_path / "repo", env=env, text=True)
+    assert matched.split("\0")[:-1] == wanted
+
+
+def test_claude_codes_permissions(proposed, env):
+    files = {
+        ".claude/settings.json": "\ufeff"
+        + claude(
+            allow=["Bash(npm run test:*)", "mcp__docs", "WebFetch(domain:example.invalid)", "Bash", "Edit"],
+            deny=[
+                "Read(./.env)",
+                "Write(/vendor/**)",
+                "Read(//etc/**)",
+                "Bash(curl * | sh)",
+                "Agent(Plan)",
+                7,
+            ],
+        ),
+        ".claude/settings.local.json": claude(ask=['Bash(echo "[a]?" \\(😀\\))'], deny=["Read(./.env)"]),
+    }
+    assert proposed(files, {".claude/settings.json": claude(deny=["Read(~/.ssh/**)", "Edit(/a)"])}).rules == {
+        "allow": ["npm run test *", "mcp__docs__*"],
+        "ask": ['echo "[[]a][?]" (😀)'],
+        "deny": [
+            *("Read(~/.ssh/**)", f"Edit({env['HOME']}/.claude/a)"),
+            *("Read(./.env)", "Edit(./vendor/**)", "Read(/etc/**)"),
+        ],
+    }
+
+
+def test_codexs_prefix_rules(proposed, env):
+    rules = """# A comment
+prefix_rule(pattern=["gh", "pr", ["view", "list"]])
+prefix_rule(["git", "push"], "prompt", justification="Shared")
+network_rule(host="example.invalid", protocol="https", decision="deny")
+"""
+    files = {".codex/rules/a.rules": 'prefix_rule(pattern=["rm", "*"], decision="forbidden")'}
+    assert proposed(files, {"moved/rules/default.rules": rules}, CODEX_HOME=f"{env['HOME']}/moved").rules == {
+        "allow": ["gh pr view *", "gh pr list *"],
+        "ask": ["git push *"],
+        "deny": ["rm [*] *"],
+    }
+
+
+def test_no_allow_rule_makes_an_exception_to_either_agents_ask(proposed):
+    allow = ["git:*", "git push origin main", "* --force", "/usr/bin/git push", "git -C a push", "git status"]
+    settings = claude(allow=[*(f"Bash({one})" for one in allow), "Read(a/**)"], ask=["Read(*.pem)"])
+    home = {".codex/rules/a.rules": 'prefix_rule(pattern=["git", "push"], decision="prompt")'}
+    rules = proposed({".claude/settings.json": settings}, home).rules
+    assert rules["allow"] == ["git status"]
+    push = Call("1", "shell", "git push origin main", "Bash", {})
+    assert decide(Rules(**rules), push, "/w", "/w", "/h") == ("ask", "git push *")
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        {".claude/settings.json": '{"permissions": {"ask": ["Bash(ls)"],}}'},
+        {".claude/settings.json": "[" * 100_000},
+        {".claude/settings.json/a": ""},
+        {".codex/rules/a.rules": "prefix_rule(\0"},
+        {".codex/rules/a.rules": "prefix_rule(pattern=LS, decision='prompt')\nprefix_rule(pattern=[1])"},
+        {".codex/rules/a.rules": "for a in ['ls']:\n    prefix_rule([a], 'prompt')"},
+    ],
+)
+def test_settings_that_cannot_be_read_may_have_asked_so_nothing_is_allowed(proposed, broken):
+    files = {
+        ".claude/settings.local.json": claude(allow=["Bash(ls)"], deny=["Bash(rm:*)", "Bash(\ud800)"], ask=1)
+    }
+    assert proposed(files, broken).rules == {"deny": ["rm *"]}
+
+
+def test_this_projects_own_editable_install_is_found(tmp_path):
+    checkout = Path(__file__).parents[1]
+    assert editable_install(checkout, {"VIRTUAL_ENV": sys.prefix}) == "outlast"
+    assert editable_install(checkout, {"PATH": str(Path(sys.executable).parent)}) == "outlast"
+    assert editable_install(checkout, {}) is None
+    assert editable_install(tmp_path, {"VIRTUAL_ENV": sys.prefix}) is None
+
+
+def test_only_an_editable_install_from_inside_the_checkout_counts(tmp_path):
+    repo, conda = tmp_path / "my shop", {"CONDA_PREFIX": str(tmp_path)}
+    packages = tmp_path / "lib/python3.12/site-packages"
+
+    def install(name, source, editable):
+        origin = {"url": source.as_uri(), "dir_info": {"editable": editable}}
+        put(packages, {f"{name}-1.0.dist-info/direct_url.json": json.dumps(origin)})
+
+    install("copied", repo, False)
+    install("beside", tmp_path / "my shop2", True)
+    put(packages, {"broken-1.dist-info/direct_url.json": "{"})
+    assert editable_install(repo, conda) is None
+    put(packages, {"old.egg-link": f"{repo}/src\n../"})
+    assert editable_install(repo, conda) == "old"
+    install("cart", repo / "packages/cart", True)
+    assert editable_install(repo, conda) == "cart"
