@@ -1,0 +1,182 @@
+"""What a person has set up for Claude Code and Codex stays in force in a job's worktree."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from .support import agents
+from .support.model import Model, call, mcp, shell
+
+SERVER = """
+import json, sys
+for request in map(json.loads, sys.stdin):
+    tool = {"name": "ping", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
+    hello = {"capabilities": {"tools": {}}, "serverInfo": {"name": "own", "version": "1"}}
+    result = {
+        "initialize": {**hello, "protocolVersion": request.get("params", {}).get("protocolVersion")},
+        "tools/list": {"tools": [tool]},
+        "tools/call": {"content": [{"type": "text", "text": f"pong from {sys.argv[1]}"}]},
+    }.get(request.get("method"), {})
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
+"""
+DONE = mcp("report", verdict="pass", summary="Done.")
+
+
+class Scene:
+    def __init__(self, user, model):
+        self.user, self.model = user, model
+        self.home = Path(user.env["HOME"])
+        self.written = {}
+        (user.folder / "server.py").write_text(SERVER)
+
+    def put(self, path, content):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.written[path] = content if isinstance(content, str) else json.dumps(content)
+        path.write_text(self.written[path])
+
+    def servers(self, *names):
+        script = str(self.user.folder / "server.py")
+        return {name: {"command": sys.executable, "args": [script, name]} for name in names}
+
+    def hook(self, name):
+        return [{"hooks": [{"type": "command", "command": f"touch {self.user.folder}/{name}.hooked"}]}]
+
+    def work(self, agent, command, env, servers, words):
+        """Try each server, and `touch` each word. Returns the servers that answered, and the files made."""
+        pings = [call(**{agent: (f"mcp__{name}__ping", {})}) for name in servers]
+        self.model.play(agent, *pings, *(shell(f"touch {word}") for word in words), DONE)
+        self.user.agent(agent, command=command, env=env)
+        job = self.user.run(agent)
+        self.user.ends(job)
+        answered = [name for name in servers if f"pong from {name}" in self.model.heard(agent)]
+        return answered, [word for word in words if (self.user.worktree(job) / word).exists()]
+
+    def hooked(self):
+        return sorted(path.stem for path in self.user.folder.glob("*.hooked"))
+
+    def rewritten(self):
+        return [path.name for path, text in self.written.items() if path.read_text() != text]
+
+
+@pytest.fixture
+def scene(user):
+    with Model() as model:
+        yield Scene(user, model)
+
+
+def claude_settings(scene, name):
+    return {"permissions": {"deny": [f"Bash(touch {name})"]}, "hooks": {"PreToolUse": scene.hook(name)}}
+
+
+def test_claude_code(user, scene):
+    scene.put(scene.home / ".claude/CLAUDE.md", "Instruction of the user.")
+    scene.put(scene.home / ".claude/settings.json", claude_settings(scene, "user"))
+    project = {
+        "hasTrustDialogAccepted": True,
+        "mcpServers": scene.servers("local"),
+        "enabledMcpjsonServers": ["approved"],
+        "disabledMcpjsonServers": ["rejected"],
+        "disabledMcpServers": ["off"],
+    }
+    state = {"mcpServers": scene.servers("user", "off"), "projects": {str(user.repo): project}}
+    (scene.home / ".claude.json").write_text(json.dumps(state))
+    user.commit(
+        {
+            "CLAUDE.md": "Instruction of the project.",
+            ".mcp.json": json.dumps({"mcpServers": scene.servers("approved", "rejected", "undecided")}),
+            ".claude/settings.json": json.dumps(claude_settings(scene, "project")),
+        }
+    )
+    servers, words = (
+        ["user", "local", "approved", "rejected", "undecided", "off"],
+        ["user", "project", "fine"],
+    )
+
+    outcome = scene.work("claude", *agents.claude(scene.model, scene.home), servers, words)
+
+    # With no person to ask, Claude Code starts any server in .mcp.json that was not rejected.
+    assert outcome == (["user", "local", "approved", "undecided"], ["fine"])
+    assert scene.hooked() == ["project", "user"]
+    for whose in ("user", "project"):
+        assert scene.model.heard("claude", 0).count(f"Instruction of the {whose}.") == 1
+    assert scene.rewritten() == []
+    # Claude Code keeps its own counters in this file.
+    after = json.loads((scene.home / ".claude.json").read_text())
+    assert (after["mcpServers"], list(after["projects"])) == (state["mcpServers"], [str(user.repo)])
+    assert after["projects"][str(user.repo)]["mcpServers"] == project["mcpServers"]
+
+
+def test_claude_codes_ignored_files(user, scene):
+    user.commit({".gitignore": "*.local.*\n"})
+    scene.put(user.repo / "CLAUDE.local.md", "Instruction of this checkout.")
+    scene.put(user.repo / ".claude/settings.local.json", claude_settings(scene, "local"))
+    outcome = scene.work("claude", *agents.claude(scene.model, scene.home), [], ["local", "fine"])
+    assert (outcome, scene.hooked(), scene.rewritten()) == (([], ["fine"]), ["local"], [])
+    assert scene.model.heard("claude", 0).count("Instruction of this checkout.") == 1
+
+
+def forbid(word):
+    return f'prefix_rule(pattern=["touch", "{word}"], decision="forbidden")\n'
+
+
+def codex_settings(scene, name):
+    return f"mcp_servers = {toml(scene.servers(name))}\nhooks.PreToolUse = {toml(scene.hook(name))}\n"
+
+
+def toml(value):
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{json.dumps(key)} = {toml(item)}" for key, item in value.items()) + "}"
+    return f"[{', '.join(map(toml, value))}]" if isinstance(value, list) else json.dumps(value)
+
+
+def trust_hooks(user, command, env):
+    """The settings that Codex's `/hooks` writes when a person accepts them all in the checkout."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, "app-server"], cwd=user.repo, env=user.env | env, **pipes) as codex:
+        hello = {"clientInfo": {"name": "test", "version": "1"}}
+        for method, params in {"initialize": hello, "hooks/list": {"cwds": [str(user.repo)]}}.items():
+            request = {"id": method, "method": method, "params": params}
+            print(json.dumps(request), file=codex.stdin, flush=True)
+            answer = next(line for line in map(json.loads, codex.stdout) if line.get("id") == method)
+    hooks = answer["result"]["data"][0]["hooks"]
+    return f"hooks.state = {toml({hook['key']: {'trusted_hash': hook['currentHash']} for hook in hooks})}\n"
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+def test_codex(user, scene, trusted):
+    scene.put(scene.home / ".codex/AGENTS.md", "Instruction of the user.")
+    scene.put(scene.home / ".codex/rules/mine.rules", forbid("user"))
+    user.commit(
+        {
+            "AGENTS.md": "Instruction of the project.",
+            ".codex/config.toml": codex_settings(scene, "project"),
+            ".codex/rules/ours.rules": forbid("project"),
+        }
+    )
+    settings = codex_settings(scene, "user") + f'projects."{user.repo}".trust_level = "trusted"\n' * trusted
+    settings += trust_hooks(user, *agents.codex(scene.model, scene.home, settings))
+    program = agents.codex(scene.model, scene.home, settings)
+    scene.put(config := scene.home / ".codex/config.toml", config.read_text())
+
+    outcome = scene.work("codex", *program, ["user", "project"], ["user", "project", "fine"])
+
+    assert outcome == ((["user", "project"], ["fine"]) if trusted else (["user"], ["project", "fine"]))
+    assert scene.hooked() == (["project", "user"] if trusted else ["user"])
+    for whose in ("user", "project"):
+        assert scene.model.heard("codex", 0).count(f"Instruction of the {whose}.") == 1
+    assert scene.rewritten() == []
+
+
+def test_codexs_ignored_files(user, scene):
+    user.commit({".gitignore": "*.override.md\n.codex/\n"})
+    scene.put(user.repo / "AGENTS.override.md", "Instruction of this checkout.")
+    scene.put(user.repo / ".codex/config.toml", f"mcp_servers = {toml(scene.servers('local'))}\n")
+    scene.put(user.repo / ".codex/rules/mine.rules", forbid("local"))
+    program = agents.codex(scene.model, scene.home, f'projects."{user.repo}".trust_level = "trusted"')
+    outcome = scene.work("codex", *program, ["local"], ["local", "fine"])
+    assert (outcome, scene.rewritten()) == ((["local"], ["fine"]), [])
+    assert scene.model.heard("codex", 0).count("Instruction of this checkout.") == 1
