@@ -1,7 +1,6 @@
 """What a person has set up for Claude Code and Codex stays in force in a job's worktree."""
 
 import json
-import subprocess
 import sys
 from pathlib import Path
 
@@ -135,14 +134,8 @@ def toml(value):
 
 def trust_hooks(user, command, env):
     """The settings that Codex's `/hooks` writes when a person accepts them all in the checkout."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*command, "app-server"], cwd=user.repo, env=user.env | env, **pipes) as codex:
-        hello = {"clientInfo": {"name": "test", "version": "1"}}
-        for method, params in {"initialize": hello, "hooks/list": {"cwds": [str(user.repo)]}}.items():
-            request = {"id": method, "method": method, "params": params}
-            print(json.dumps(request), file=codex.stdin, flush=True)
-            answer = next(line for line in map(json.loads, codex.stdout) if line.get("id") == method)
-    hooks = answer["result"]["data"][0]["hooks"]
+    with agents.app_server(command, user.env | env, user.repo) as ask:
+        hooks = ask("hooks/list", cwds=[str(user.repo)])["data"][0]["hooks"]
     return f"hooks.state = {toml({hook['key']: {'trusted_hash': hook['currentHash']} for hook in hooks})}\n"
 
 

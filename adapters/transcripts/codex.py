@@ -1,7 +1,8 @@
 """The rows of a Codex rollout.
 
 Finished items tell of messages and calls. The to-do list, and a command that was refused or never
-finished, are only in what the model wrote, which is mostly JavaScript.
+finished, are only in what the model wrote, which is mostly JavaScript. The legacy format has events
+in place of items, and none for commands.
 """
 
 import re
@@ -25,7 +26,7 @@ BEFORE_SUMMARY = re.compile(r"\AAnother language model started[^\n]*\n")
 class Codex:
     def __init__(self, gathered: Gathered) -> None:
         self._gathered = gathered
-        self._subagent = False
+        self._subagent = self._legacy = False
         self._awaited: dict[str, tuple[str, int]] = {}  # each command's cell, and the hash of its text
 
     def take(self, row: Json) -> None:
@@ -34,12 +35,19 @@ class Codex:
             case "session_meta", _ if not self._gathered.cwd:
                 self._gathered.cwd = string(payload.get("cwd"))
                 self._subagent = "subagent" in table(payload, "source")
+                self._legacy = payload.get("history_mode", "legacy") == "legacy"
             case _ if self._subagent:
                 pass
             case "compacted", _:
                 self._gathered.summarised(BEFORE_SUMMARY.sub("", string(payload.get("message"))))
             case "event_msg", "item_completed":
                 self._item(table(payload, "item"))
+            case "event_msg", "user_message":
+                self._gathered.said(string(payload.get("message")))
+            case "event_msg", "agent_message":
+                self._gathered.answered(string(payload.get("message")))
+            case "event_msg", "patch_apply_end":
+                self._item(payload | {"type": "FileChange", "id": payload.get("call_id")})
             case "event_msg", "task_complete" if error := table(payload, "error"):
                 limited = LIMITS.fullmatch(string(error.get("codex_error_info")))
                 self._gathered.stopped(string(error.get("message")), bool(limited))
@@ -97,7 +105,9 @@ class Codex:
             return
         for index, key in enumerate([key for key, (its, _) in self._awaited.items() if its == cell]):
             del self._awaited[key]
-            if not index and (status := _stopped(output)):
+            if self._legacy:
+                self._gathered.ended(key, _stopped(output) or "ok", output)
+            elif not index and (status := _stopped(output)):
                 self._gathered.ended(key, status, output)
             else:
                 self._gathered.calls.pop(key, None)

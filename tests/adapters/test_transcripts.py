@@ -239,6 +239,23 @@ def test_the_interactive_program_with_an_interruption(name, tmp_path, env):
     assert seen.calls == [PastCall("shell", endless, "interrupted", seen.calls[0].output)]
 
 
+def test_codexs_legacy_format(tmp_path, env):
+    repo = repository(tmp_path, env)
+    with Model() as model:
+        command, own = agents.codex(model, env["HOME"])
+        limit = usage_limit(time.time() + 3600)
+        model.play("codex", say("Looking.") + shell("true"), shell("exit 3"), write("a", "a\n"), limit)
+        with agents.app_server(command, env | own, repo) as ask:
+            thread = ask("thread/start", historyMode="legacy", sandbox="workspace-write")["thread"]["id"]
+            ask("turn/start", threadId=thread, input=[{"type": "text", "text": "Mend it"}])
+            until(limit.reached.is_set)
+            until(lambda: read(find(repo, env), mask).limited)
+    transcript = read(find(repo, env), mask)
+    assert (transcript.said, transcript.last_words) == (["Mend it"], "Looking.")
+    calls = [(one.title, one.status) for one in transcript.calls]
+    assert calls == [("true", "ok"), ("exit 3", "failed"), ("a", "ok")]
+
+
 def test_a_client_can_import_it():
     code = "import sys, outlast.adapters.transcripts; print({'asyncio', 'pydantic'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 from .sealed import pinned
@@ -56,6 +57,22 @@ def opencode(model, home):
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
         "OPENCODE_DISABLE_AUTOUPDATE": "1",
     }
+
+
+@contextmanager
+def app_server(command, env, cwd):
+    """Codex's own server, outside Outlast. Gives `ask(method, **params)`, which returns the result."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, "app-server"], cwd=cwd, env=env, **pipes) as server:
+
+        def ask(method, **params):
+            print(
+                json.dumps({"id": method, "method": method, "params": params}), file=server.stdin, flush=True
+            )
+            return next(line for line in map(json.loads, server.stdout) if line.get("id") == method)["result"]
+
+        ask("initialize", clientInfo={"name": "test", "version": "1"}, capabilities={"experimentalApi": True})
+        yield ask
 
 
 def converse(name, model, env, cwd, prompt, resume=False):
