@@ -223,6 +223,7 @@ def test_the_interactive_program_with_an_interruption(name, tmp_path, env):
         else:
             settings = f'[projects."{repo}"]\ntrust_level = "trusted"'
             (command, own), first = agents.codex(model, home, settings), "Fix the cart"
+            command.append("--no-daemon")  # which would outlive the test
         endless = "touch begun; tail -f begun"
         model.play(name, shell(endless), usage_limit(time.time() + 3600))
         tmux("new-session", "-d", "-x", "140", "-y", "40", "-c", repo, *command, first)
