@@ -55,8 +55,7 @@ class Carrier:
         self._put_files(wanted)
         carried = {path: file for path, file in staged.items() if not isinstance(wanted[prefix + path], str)}
         self._put_index(prefix, carried)
-        if links:
-            moved = {prefix + path for path in links}
+        if moved := {prefix + path for path in (*links, *heads)}:
             self._notices += submodules.Submodules(self._repository, self._restorer).update(moved)
         for path, head in heads.items():
             if submodules.is_checked_out(self._root + prefix + path):

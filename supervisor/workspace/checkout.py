@@ -7,7 +7,6 @@ arrives by a rename and the index comes last, so each path is always as one comm
 import os
 import shutil
 import stat
-import sys
 import time
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager, suppress
@@ -33,7 +32,10 @@ class Checkout:
         self.folder = git(root, "rev-parse", "--absolute-git-dir").removesuffix(b"\n")
         self._lock, self._staging = self.folder + b"/index.lock", self.folder + b"/outlast-files/"
         self._draft_path = self.folder + b"/outlast-draft"
-        self._draft = Index(self.root, self._draft_path)
+        self._index, self._draft = (
+            Index(self.root, self.folder + b"/index"),
+            Index(self.root, self._draft_path),
+        )
 
     def sweep(self) -> None:
         """Remove what a landing leaves, also one that was killed. Only one runs at a time."""
@@ -60,32 +62,44 @@ class Checkout:
             self.sweep()
 
     def plan(self, commit: str, changes: dict[bytes, Sides], replaceable: Files) -> None:
-        real = Index(self.root, self.folder + b"/index")
-        entries, tree = real.entries(), self._repository.tree(commit)
+        entries, tree = self._index.entries(), self._repository.tree(commit)
         index = {entry.path: File(entry.mode, entry.blob) for entry in entries}
         links = {path for path, file in (*index.items(), *tree.items()) if is_submodule(file)}
-        carried = {
-            path: file for path, file in replaceable.items() if not within(os.path.dirname(path), links)
-        }
-        sides = {path: Sides(tree.get(path), tree.get(path)) for path in carried} | changes
-        flags = real.git("ls-files", "-t", "-z").split(b"\0")
-        skipped = {line[2:] for line in flags if line.startswith(b"S ")} & sides.keys()
-        self._sparse = {path for path in skipped if not os.path.lexists(self.root + path)}
-        done = self._matching({path: new for path, (_, new) in sides.items()}) | self._sparse
-        as_before = self._matching({path: old for path, (old, _) in changes.items()})
-        saved = {path for path, file in carried.items() if path in done or self._is_exactly(path, file)}
-        # As after `git rm --cached`: the file is the user's own now.
-        done |= {path for path, (_, new) in changes.items() if not (new or path in index or path in saved)}
-        clean = {path for path in done | as_before if index.get(path) in sides[path]}
-        self._entries = {path: sides[path].new for path in saved | changes.keys()}
-        self._files = {path: file for path, file in self._entries.items() if path not in done}
-        self._untracked = {path for path, file in self._files.items() if not file and path not in index}
-        self._overwritten = {
-            file.blob for path in saved - clean if (file := index.get(path)) and path not in links
-        }
-        conflicts = {entry.path for entry in entries if entry.stage} & self._entries.keys()
-        self._refuse(changes.keys() - clean - saved | conflicts | self._obstacles(index))
-        self._stage(commit, any(os.path.basename(path) == b".gitattributes" for path in self._files))
+        carried = {path: file for path, file in replaceable.items() if not within(path, links)}
+        target = {path: tree.get(path) for path in carried.keys() | changes.keys()}
+        self._sparse = self._off_disk(target)
+
+        # A path may change if it stands as before the commit, as after it, or as we carried it.
+        before = self._matching({path: old for path, (old, _) in changes.items()})
+        after = self._matching(target) | self._sparse
+        saved = {path for path, file in carried.items() if path in after or self._is_exactly(path, file)}
+        # What the user took out of the index, as the commit does, is theirs to keep.
+        after |= {path for path in changes.keys() - index.keys() - saved if not target[path]}
+        clean = {path for path in changes.keys() & (before | after) if index.get(path) in changes[path]}
+
+        moving = saved | changes.keys()
+        self._files = {path: target[path] for path in moving - after}
+        stale = {path for path in moving if index.get(path) != target[path]}
+        self._entries = {path: target[path] for path in stale | self._files.keys()}
+        self._overwritten = {index[path].blob for path in (stale - clean) & index.keys()}
+        displaced = {other for path in self._written for other in in_the_way(self.root, path)}
+        self._untracked = {path for path in self._files.keys() - index.keys() - displaced if not target[path]}
+
+        conflicts = {entry.path for entry in entries if entry.stage} & moving
+        self._refuse(
+            (moving - clean - saved) | (displaced - self._files.keys()) | conflicts | self._clashes(index)
+        )
+        self._stage(commit)
+
+    @property
+    def _written(self) -> list[bytes]:
+        return sorted(path for path, file in self._files.items() if file and not is_submodule(file))
+
+    def _off_disk(self, paths: Files) -> set[bytes]:
+        """What a sparse checkout leaves out, and so changes in the index alone."""
+        flags = self._index.git("ls-files", "-t", "-z").split(b"\0")
+        skipped = {line[2:] for line in flags if line.startswith(b"S ")} & paths.keys()
+        return {path for path in skipped if not os.path.lexists(self.root + path)}
 
     def _matching(self, wanted: Files) -> set[bytes]:
         """The paths that stand so on disk, as git judges it, with its filters and line-end rules."""
@@ -102,21 +116,17 @@ class Checkout:
             return file is None
         if file is None:
             return False
-        found, _ = files.read(self.root + path, sys.maxsize, self._repository.algorithm)
+        found, _ = files.read(self.root + path, self._repository.place.file_limit, self._repository.algorithm)
         told = 0o170000 | stat.S_IXUSR  # all that git keeps of a mode
         return isinstance(found, File) and (found.blob, found.mode & told) == (file.blob, file.mode & told)
 
-    def _obstacles(self, index: dict[bytes, File]) -> set[bytes]:
-        """What is not ours to change, where a file needs a folder or the reverse."""
-        written = {path for path, file in self._files.items() if file}
-        found = {other for path in written for other in in_the_way(self.root, path)} - self._files.keys()
+    def _clashes(self, index: dict[bytes, File]) -> set[bytes]:
+        """What is staged as a file where the commit needs a folder, or the reverse."""
         entered = {path for path, file in self._entries.items() if file}
         above = folders_of(entered)
-        found |= {
+        return {
             path for path in index.keys() - self._entries.keys() if path in above or within(path, entered)
         }
-        self._untracked -= {other for path in written for other in in_the_way(self.root, path)}
-        return found
 
     def _refuse(self, obstacles: set[bytes]) -> None:
         where = os.fsdecode(self.root[:-1])
@@ -125,7 +135,7 @@ class Checkout:
                 f"that would overwrite your own {listed(obstacles)} in {where}: "
                 "commit or move that, then try again"
             )
-        folders = {os.path.dirname(path) for path in self._files} | ({b""} if self._files else set())
+        folders = {os.path.dirname(path) for path in (*self._files, SCRATCH)}
         shut = [
             top for top in folders if is_folder(self.root + top) and not os.access(self.root + top, os.W_OK)
         ]
@@ -134,16 +144,21 @@ class Checkout:
                 f"cannot write in {listed(self.root + top for top in shut)}: make it writable"
             )
 
-    def _stage(self, commit: str, new_attributes: bool) -> None:
+    def _stage(self, commit: str) -> None:
         """Make the files and the index ready, so that a failing filter or a full disk shows now."""
         os.makedirs(self._staging, exist_ok=True)
         erase(self._draft_path)
         self._draft.git("read-tree", "--no-sparse-checkout", commit)
         # Git takes attributes from the files around it before those in the index.
+        new_attributes = any(os.path.basename(path) == b".gitattributes" for path in self._files)
         source = self._draft.over(self._staging) if new_attributes else self._draft
-        wanted = [path for path, file in self._files.items() if file and not is_submodule(file)]
         source.git(
-            "checkout-index", "-f", f"--prefix={os.fsdecode(self._staging)}", "-z", "--stdin", paths=wanted
+            "checkout-index",
+            "-f",
+            f"--prefix={os.fsdecode(self._staging)}",
+            "-z",
+            "--stdin",
+            paths=self._written,
         )
         erase(self._draft_path)
         with suppress(FileNotFoundError):  # git reads meaning into the index's mtime
@@ -156,9 +171,8 @@ class Checkout:
 
     def apply(self) -> None:
         self._repository.pin(self._overwritten)  # a staged version that is in no checkpoint
-        plain = {path for path, file in self._files.items() if file and not is_submodule(file)}
-        self._remove(self._files.keys() - plain - self._untracked)
-        for path in sorted(plain):
+        self._remove(self._files.keys() - self._written - self._untracked)
+        for path in self._written:
             if is_folder(self.root + path):
                 _prune(self.root + path)
             put_copy(self._staging + path, self.root, path)

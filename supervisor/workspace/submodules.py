@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..git import GitError, git
-from .disk import erase, is_folder, put_copy
+from .disk import blocker, erase, is_folder, put_copy
 from .files import git_folder, listed, write
 from .repository import GITLINK, Repository
 from .restore import Restorer
@@ -46,6 +46,8 @@ class Submodules:
 
     def _update_in(self, prefix: bytes, homes: list[bytes], only: Container[bytes] | None) -> None:
         for module in self._declared(prefix, homes):
+            if not _has_room(self._root, module.path):
+                continue  # the job has put something else there
             try:
                 if only is None or module.path in only:
                     self._update(module)
@@ -69,7 +71,9 @@ class Submodules:
             store = git_folder(folder[:-1]) + b"/modules/" + name
             copies = [git_folder(checkout + path), *(home + b"/modules/" + name for home in homes)]
             copies = [copy for copy in copies if copy != store and os.path.isfile(copy + b"/HEAD")]
-            if copies or settings.get(b"submodule.%s.update" % name) != b"none":
+            # A repository that was committed by accident has no entry in .gitmodules, and no source.
+            wanted = path in names and settings.get(b"submodule.%s.update" % name) != b"none"
+            if wanted or copies or os.path.isdir(store):
                 url = _absolute(settings.get(b"submodule.%s.url" % name, b""), settings, checkout)
                 yield Submodule(prefix + path, commit, store, copies, url)
 
@@ -82,7 +86,7 @@ class Submodules:
                 _move(module._replace(store=git_folder(folder)), folder)
                 return
         # Left at its old commit, it would take the next stage commit back there too. Empty, it is neutral.
-        if not filled and os.path.lexists(folder) and (not is_folder(folder) or os.listdir(folder)):
+        if not filled and is_folder(folder) and os.listdir(folder):
             self._restorer.set_aside(module.path)
         os.makedirs(folder, exist_ok=True)
         if not os.path.isdir(module.store):
@@ -98,6 +102,10 @@ class Submodules:
         if gitlinks(folder):
             with suppress(GitError):  # so that `git submodule` knows its own submodules
                 git(folder, "submodule", "init")
+
+
+def _has_room(root: bytes, path: bytes) -> bool:
+    return not blocker(root, path) and (is_folder(root + path) or not os.path.lexists(root + path))
 
 
 def gitlinks(folder: bytes) -> dict[bytes, str]:

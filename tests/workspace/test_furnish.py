@@ -235,3 +235,14 @@ def test_submodule_commits_that_exist_only_here_are_unsaved(outer, new_job):
     assert job.workspace.unsaved() == ["vendor/lib/inner"]
     git(outer / "vendor/lib/inner", "fetch", "-q", job.root / "vendor/lib/inner", "HEAD:refs/heads/rescued")
     assert job.workspace.unsaved() == []
+
+
+@pytest.mark.parametrize("path", ["vendor", "vendor/lib"])
+def test_a_rebuild_keeps_what_took_a_submodules_place(outer, new_job, tmp_path, path):
+    job = new_job(outer).start()
+    (tmp_path / "outside").mkdir()
+    shutil.rmtree(job.root / path)
+    (job.root / path).symlink_to(tmp_path / "outside")
+    job.step()
+    shutil.rmtree(job.root)
+    assert not job.start().delta and os.listdir(tmp_path / "outside") == []

@@ -222,3 +222,22 @@ def test_revert(repo, job, tmp_path):
     move_main(repo, {"a.txt": "built upon\n"})
     with pytest.raises(WorkspaceError, match=r"conflict in a\.txt"):
         revert(job.place, "main", commit)
+
+
+def test_the_locks_of_a_git_killed_as_it_moved_the_branch(repo, job):
+    commit = landing(job, {"a.txt": "job"})
+    write(repo, {".git/refs/heads/main.lock": f"{commit}\n", ".git/HEAD.lock": ""})
+    assert advance(job.place, "main", commit, {}) and litter(repo) == ["outlast-job"]
+
+
+def test_a_carried_swap_of_file_and_folder_that_the_job_undid(repo, new_job):
+    files = byte_copy(repo)
+    (repo / "a.txt").unlink()
+    shutil.rmtree(repo / "src")
+    write(repo, {"a.txt/x": "mine", "src": "mine"})
+    git(repo, "add", "src")
+    job = new_job(repo).start()
+    carried = carry(job)
+    job.rewind(0)
+    assert advance(job.place, "main", landing(job, {"new": ""}), carried) and status(repo) == []
+    assert byte_copy(repo).keys() == {*files, "new"}
