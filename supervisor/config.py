@@ -6,13 +6,16 @@ import shutil
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ..adapters.profile import Profile, built_in
+from . import trust
+from .core import rules
 from .core.plan import Agent
 from .core.words import Json, Refusal
+from .home import Home
 
 UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -29,6 +32,15 @@ def _seconds(value: object) -> object:
 Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0, allow_inf_nan=False)]
 
 
+def _pattern(text: str) -> str:
+    if problem := rules.problem(text):
+        raise ValueError(problem)
+    return text
+
+
+Patterns = list[Annotated[str, AfterValidator(_pattern)]]
+
+
 class Table(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
 
@@ -40,11 +52,22 @@ class LimitSettings(Table):
     file_mb: float = Field(20, gt=0, le=500)
 
 
+class RuleSettings(Table):
+    allow: Patterns = []
+    ask: Patterns = []
+    deny: Patterns = []
+
+
 class Settings(Table):
     agent: str | None = None
     fallback: list[str] = []
     max_parallel: int = Field(4, ge=1)
+    copied: list[str] = Field([], alias="copy")
+    setup: str | None = None
+    teardown: str | None = None
     checks: list[str] = []
+    land: Literal["local"] = "local"
+    rules: RuleSettings = RuleSettings()
     limits: LimitSettings = LimitSettings.model_validate({})
     agents: dict[str, Profile] = {}
 
@@ -58,9 +81,12 @@ class Settings(Table):
             "or add one under [agents.NAME] in config.toml."
         )
 
+    def installed(self, env: Mapping[str, str]) -> list[str]:
+        return [name for name, profile in self.agents.items() if locate(profile, env)]
+
     def choose(self, name: str | None, model: str | None, env: Mapping[str, str]) -> Agent:
         """An agent that is installed. With no name: the configured one, else the first."""
-        name = name or self.agent or next((n for n in self.agents if locate(self.agents[n], env)), None)
+        name = name or self.agent or next(iter(self.installed(env)), None)
         if name is None:
             raise Refusal(
                 f"No agent is installed (looked for {', '.join(self.agents)}). "
@@ -82,34 +108,49 @@ def locate(profile: Profile, env: Mapping[str, str]) -> str | None:
     return shutil.which(profile.command[0], path=profile.env.get("PATH", env.get("PATH")))
 
 
-def load(path: Path, repo: str | None = None) -> Settings:
-    """The built-in agents, under the file, under its table for this repository."""
-    table = _read(path)
+def load(home: Home, repo: str | None = None) -> Settings:
+    """Built-in agents, under the user's file, under its table for this repository, under the trusted file."""
+    path = home.config
+    table = _parse(path, trust.read(path))
     repos: Any = table.pop("repos", {})
     if not _is_table(repos) or not all(map(_is_table, repos.values())):
         raise Refusal(f'{path}: `repos` holds one table for each repository. Write [repos."/path/to/it"].')
-    table = _merge({"agents": built_in()}, table)
-    settings = _validate(path, "", table)
+    chosen = table = _merge({"agents": built_in()}, table)
+    _validate(path, "", table)
     for folder, private in repos.items():
-        if "max_parallel" in private:
-            raise Refusal(f"{path}: `max_parallel` counts all repositories' jobs. Move it above [repos].")
-        theirs = _validate(path, f'repos."{folder}".', _merge(table, private))
+        merged = _for_one_repository(path, f'repos."{folder}".', table, private)
         if repo and Path(folder).expanduser().resolve() == Path(repo):
-            settings = theirs
-    return settings
+            chosen = merged
+    if repo and (project := Path(repo, trust.NAME)).exists():
+        chosen = _for_one_repository(
+            project, "", chosen, _parse(project, trust.read(trust.copy_of(home, repo)))
+        )
+    return Settings.model_validate(chosen)
 
 
-def _read(path: Path) -> Json:
+def check_project(home: Home, repo: str, text: str) -> None:
+    """Refuse a .outlast.toml that would not load."""
+    path = Path(repo, trust.NAME)
+    _for_one_repository(path, "", load(home).model_dump(by_alias=True), _parse(path, text))
+
+
+def _for_one_repository(path: Path, prefix: str, under: Json, table: Json) -> Json:
+    if shared := table.keys() & {"max_parallel", "repos"}:
+        raise Refusal(
+            f"{path}: `{prefix}{min(shared)}` is not one repository's. Move it to the top of config.toml."
+        )
+    merged = _merge(under, table)
+    own, inherited = _validate(path, prefix, merged).rules, under.get("rules", {})
+    # Lists replace each other, but for these: a repository must not drop what the user forbids.
+    joined = {verdict: [*inherited.get(verdict, []), *getattr(own, verdict)] for verdict in ("ask", "deny")}
+    return _merge(merged, {"rules": {verdict: list(dict.fromkeys(both)) for verdict, both in joined.items()}})
+
+
+def _parse(path: Path, text: str | None) -> Json:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        return {}
-    except UnicodeDecodeError:
-        raise Refusal(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        return tomllib.loads(text or "")
     except tomllib.TOMLDecodeError as error:
         raise Refusal(f"{path} is not valid TOML: {error}. Mend that line.") from None
-    except OSError as error:
-        raise Refusal(f"Cannot read {path}: {error.strerror}. Mend its permissions, or remove it.") from None
 
 
 def _is_table(value: object) -> bool:
@@ -130,8 +171,16 @@ def _validate(path: Path, prefix: str, table: Json) -> Settings:
     where = [str(part) for part in error["loc"]]
     key = prefix + ".".join(where)
     if error["type"] == "extra_forbidden":
-        valid = {"limits": LimitSettings, "agents": Profile}.get(where[0]) if len(where) > 1 else None
-        names = list(valid.model_fields) if valid else [*Settings.model_fields, "repos"]
+        valid = (
+            {"limits": LimitSettings, "rules": RuleSettings, "agents": Profile}.get(where[0])
+            if len(where) > 1
+            else None
+        )
+        names = (
+            list(valid.model_fields)
+            if valid
+            else [*(field.alias or name for name, field in Settings.model_fields.items()), "repos"]
+        )
         nearest = difflib.get_close_matches(where[-1].lower(), names, n=1, cutoff=0)[0]
         raise Refusal(f"{path}: unknown key `{key}`. The nearest valid one is `{nearest}`.")
     if error["type"] == "missing":

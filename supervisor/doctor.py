@@ -1,18 +1,23 @@
 """What is installed and working on this machine."""
 
 import re
+import shutil
 import sqlite3
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from ..adapters.profile import Profile, billing
-from . import config
+from . import config, trust
 from .core.text import headline
 from .core.words import Refusal
 from .git import GitError, git
+from .service import checkout
 from .service.client import Client
+from .service.wakefulness import INHIBITOR
 
 OLDEST_GIT = (2, 31)
 
@@ -20,7 +25,7 @@ OLDEST_GIT = (2, 31)
 @dataclass(frozen=True)
 class Finding:
     name: str
-    state: Literal["ok", "missing", "broken"]  # only an agent can be missing and no harm done
+    state: Literal["ok", "missing", "broken"]  # what is missing can be done without
     detail: str
 
 
@@ -28,7 +33,7 @@ def examine(client: Client) -> list[Finding]:
     findings = [_git(), _store(client)]
     path = client.home.config
     try:
-        settings = config.load(path)
+        settings = config.load(client.home, _repository())
         for name in filter(None, [settings.agent, *settings.fallback]):
             settings.named(name)
     except Refusal as refusal:
@@ -38,7 +43,26 @@ def examine(client: Client) -> list[Finding]:
     )
     findings += [_agent(name, profile, client.env) for name, profile in settings.agents.items()]
     fallback = ", ".join(settings.fallback) or "none: a job waits out a usage limit"
-    return [*findings, Finding("fallback", "ok", fallback)]
+    return [*findings, Finding("fallback", "ok", fallback), _sleep(client.env), *_project(client)]
+
+
+def _repository() -> str | None:
+    with suppress(Refusal):
+        return checkout.top(Path.cwd())
+    return None
+
+
+def _project(client: Client) -> list[Finding]:
+    repo = _repository()
+    if repo and trust.pending(client.home, repo) is not None:
+        return [Finding(trust.NAME, "broken", "New or changed. Read it, then run `outlast trust`.")]
+    return []
+
+
+def _sleep(env: Mapping[str, str]) -> Finding:
+    if shutil.which(INHIBITOR[0], path=env.get("PATH")):
+        return Finding("idle sleep", "ok", f"{INHIBITOR[0]} is asked to hold it off while jobs move")
+    return Finding("idle sleep", "missing", f"Without {INHIBITOR[0]}, the machine may sleep while jobs move.")
 
 
 def _git() -> Finding:

@@ -48,6 +48,11 @@ class Home:
     def log(self) -> Path:
         return self.state / "supervisor.log"
 
+    def database_size(self) -> int:
+        return sum(
+            path.stat().st_size for path in (self.database, self.state / "outlast.db-wal") if path.exists()
+        )
+
     def make(self) -> None:
         self.state.mkdir(parents=True, exist_ok=True, mode=0o700)
         found = self.state.stat()

@@ -5,7 +5,9 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.support")
 
-from .support import sealed  # noqa: E402
+from .support import agents, sealed  # noqa: E402
+from .support.cart import BUGGY, TEST  # noqa: E402
+from .support.model import Model  # noqa: E402
 from .support.user import User  # noqa: E402
 
 sealed.leave_network()
@@ -45,3 +47,20 @@ def user(tmp_path, env):
     user = User(tmp_path, env)
     yield user
     user.leave()
+
+
+@pytest.fixture
+def model(user):
+    """Both programs are found on the PATH under their own names, with the built-in profiles."""
+    programs = user.folder / "bin"
+    programs.mkdir()
+    user.env["PATH"] = f"{programs}:{user.env['PATH']}"
+    user.commit({"cart.py": BUGGY, "test_cart.py": TEST, "CLAUDE.md": "Prices are whole cents.\n"})
+    with Model() as model:
+        for name, (command, env) in {
+            "claude": agents.claude(model, user.env["HOME"], subscription=True),
+            "codex": agents.codex(model, user.env["HOME"]),
+        }.items():
+            (programs / name).symlink_to(command[0])
+            user.env |= env
+        yield model

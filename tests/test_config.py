@@ -1,6 +1,7 @@
 import pytest
 from outlast.supervisor import config
 from outlast.supervisor.core.words import Refusal
+from outlast.supervisor.home import Home
 
 CLEAN = """\
 agent = "codex"
@@ -21,7 +22,7 @@ limits.retries = 0
 
 def load(tmp_path, text, repo=None):
     (tmp_path / "config.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return config.load(tmp_path / "config.toml", repo)
+    return config.load(Home.at(tmp_path), repo)
 
 
 def test_settings_are_merged_over_the_built_in_agents_and_under_a_repositorys_own(tmp_path):

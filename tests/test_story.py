@@ -4,29 +4,9 @@ import time
 
 import pytest
 
-from .support import agents
-from .support.model import Model, hang, http_error, mcp, say, shell, usage_limit, write
+from .support.cart import BUGGY, FIX, TEST
+from .support.model import hang, http_error, mcp, say, shell, usage_limit, write
 from .support.user import gone, until
-
-BUGGY = "def total(prices):\n    return sum(prices[1:])\n"
-TEST = "from cart import total\n\n\ndef test_total():\n    assert total([2, 3]) == 5\n"
-
-
-@pytest.fixture
-def model(user):
-    """Both programs are found on the PATH under their own names, with the built-in profiles."""
-    programs = user.folder / "bin"
-    programs.mkdir()
-    user.env["PATH"] = f"{programs}:{user.env['PATH']}"
-    user.commit({"cart.py": BUGGY, "test_cart.py": TEST, "CLAUDE.md": "Prices are whole cents.\n"})
-    with Model() as model:
-        for name, (command, env) in {
-            "claude": agents.claude(model, user.env["HOME"], subscription=True),
-            "codex": agents.codex(model, user.env["HOME"]),
-        }.items():
-            (programs / name).symlink_to(command[0])
-            user.env |= env
-        yield model
 
 
 def test_kill_swap_at_an_earlier_step_crash_and_resume(user, model):
@@ -58,7 +38,6 @@ def test_kill_swap_at_an_earlier_step_crash_and_resume(user, model):
     assert user.steps(job, kind="tool")[-1].items() >= {"status": "interrupted", "files": ["cart.py"]}.items()
 
     # Codex starts on exactly the earlier step's files, and is told the record as it stood there.
-    fix = "sed -i.bak 's/prices\\[1:\\]/prices/' cart.py && rm cart.py.bak"
     thinking = hang()
     model.play("codex", shell("cat cart.py findings.txt test_cart.py"), thinking)
     user("swap", job, "codex", "--at", good, "-m", "Never delete a test.")
@@ -82,7 +61,7 @@ def test_kill_swap_at_an_earlier_step_crash_and_resume(user, model):
     user.crash()
     assert user("show", job)["status"] == "interrupted"
     until(lambda: not user.processes())
-    model.play("codex", shell(fix), mcp("report", verdict="pass", summary="total() counts every price."))
+    model.play("codex", shell(FIX), mcp("report", verdict="pass", summary="total() counts every price."))
     user("resume", job)
     shown = user.ends(job)
 

@@ -10,6 +10,7 @@ from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..adapters.profile import BUILT_IN
 from ..supervisor import python
 from ..supervisor.core.words import Json
 from ..supervisor.git import git
@@ -60,9 +61,12 @@ def _configure(home: Home, agents: dict[str, list[Json]], pace: float) -> None:
     ]
     for name, steps in agents.items():
         script = home.state / f"{name}.json"
-        script.write_text(json.dumps([each for step in steps for each in ({"sleep": pace}, step)]))
+        # A person who is watching may swap at any step, and then the brief rightly lacks what is expected.
+        played = [step for step in steps if not (pace and "expect" in step)]
+        script.write_text(json.dumps([each for step in played for each in ({"sleep": pace}, step)]))
         command = json.dumps(python.command("adapters.scripted", str(script)), ensure_ascii=False)
         lines.append(f'agents.{name} = {{ adapter = "acp", command = {command} }}')
+    lines += [f'agents.{name} = {{ command = ["none-in-the-demo"], install = "" }}' for name in BUILT_IN]
     home.config.write_text("\n".join(lines), "utf-8")
 
 

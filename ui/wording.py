@@ -15,6 +15,8 @@ STATUS_MARKS = {
     "interrupted": ("!", "red"),
     "blocked": ("!", "red"),
     "completed": ("+", "green"),
+    "reverted": ("<", "magenta"),
+    "cancelled": ("x", "white"),
 }
 STEP_COLOURS = {"running": "cyan", "failed": "red", "denied": "red", "interrupted": "yellow"}
 
@@ -26,6 +28,10 @@ def line(text: str, width: int = 200) -> str:
 
 def cost(usd: float | None) -> str:
     return "-" if usd is None else f"${usd:.2f}" if usd >= 0.01 or not usd else "<$0.01"
+
+
+def size(number: int) -> str:
+    return f"{number / 1e6:,.1f} MB"
 
 
 def span(seconds: float) -> str:
@@ -49,4 +55,5 @@ def outcome(step: Step) -> str:
 
 def reason(job: Json) -> str:
     until = time.strftime(" (until %a %H:%M:%S)", time.localtime(job["wake_at"])) if job["wake_at"] else ""
-    return line(job["reason"] or "", 600) + until
+    landed = f"Landed on {job['onto']} as {job['landed'][:8]}." if job["landed"] else ""
+    return line(job["reason"] or landed, 600) + until

@@ -34,6 +34,7 @@ class Facts:
 
     goal: str
     task: str
+    subfolder: str
     said: list[Note]
     result: str
     reasons: list[Note]  # decisions, assumptions and dead ends
@@ -66,9 +67,10 @@ class Section:
 
 def brief(facts: Facts) -> str:
     """All that a fresh agent is told."""
+    where = f"\nYou start in {facts.subfolder}/. Paths below are from the top." if facts.subfolder else ""
     whole = [
         ("Goal", facts.goal),
-        ("Your task", f"{facts.task}\n\n{HOW_TO_WORK}"),
+        ("Your task", f"{facts.task}{where}\n\n{HOW_TO_WORK}"),
         ("What the owner has said", _said(facts.said)),
         ("The previous stage's result", facts.result),
     ]

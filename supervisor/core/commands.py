@@ -2,19 +2,35 @@
 
 from . import events as e
 from .job import Job
+from .landing import require_unlanded
 from .plan import Agent
-from .policy import enter
-from .steps import control, note
-from .words import NoteKind, Refusal, require_step
+from .steps import control, enter, go_back, note, refurnish
+from .words import ENDED, NoteKind, Refusal, require_step
 
 
 def stop(job: Job, *, gently: bool) -> list[e.Event]:
-    if job.status == "completed":
-        raise Refusal(f"Job {job.id} is completed, so nothing runs. `outlast tell {job.id} TEXT` reopens it.")
+    if job.hold in ENDED:
+        raise Refusal(f"Job {job.id} is {job.hold}, so nothing runs. `outlast show {job.id}` says more.")
     if job.hold == "paused" and (gently or not job.attempt):
         return []
     reason = f"{'Paused' if gently else 'Killed'}. `outlast resume {job.id}` continues it."
-    return [e.Held(status="paused", reason=reason, gently=gently)]
+    return [*_drop_landing(job), e.Held(status="paused", reason=reason, gently=gently)]
+
+
+def cancel(job: Job) -> list[e.Event]:
+    require_unlanded(job)
+    return [*_drop_landing(job), e.Held(status="cancelled")]
+
+
+def remove(job: Job, *, force: bool) -> list[e.Event]:
+    intent = e.Intent("remove", rest=e.Rest(job.hold or "paused", job.reason), force=force)
+    return [*_drop_landing(job), e.Intended(intent=intent), e.Held(status="cancelled")]
+
+
+def clearable(job: Job) -> bool:
+    """Whether nobody is expected to want the worktree again. It can always be rebuilt."""
+    answered = job.status == "completed" and job.plan.workflow.read_only
+    return job.status in ENDED and bool(job.landed or answered or job.status == "cancelled")
 
 
 def interrupt(job: Job) -> list[e.Event]:
@@ -28,14 +44,16 @@ def interrupt(job: Job) -> list[e.Event]:
 
 def tell(job: Job, kind: NoteKind, text: str, author: str) -> list[e.Event]:
     events = note(kind, text, author, person=True)
-    if kind != "feedback" or job.status not in ("completed", "blocked"):
+    if kind != "feedback":
         return events
-    stage = job.plan.workflow.agent_stage(job.stage)
-    again = [enter(job.progress, stage, job.step + 1)] if job.status == "completed" else []
-    return [*events, *again, e.Released()]
+    if job.status not in ("completed", "blocked"):
+        return [*_drop_landing(job), *events]
+    again = [go_back(job, job.step + 1)] if job.status == "completed" else []
+    return [*_drop_landing(job), *events, *again, e.Released()]
 
 
 def resume(job: Job, message: str | None, author: str) -> list[e.Event]:
+    require_unlanded(job)
     if job.status == "completed" and not message:
         raise Refusal(
             f"Job {job.id} is completed. `outlast tell {job.id} TEXT` asks for more, "
@@ -47,10 +65,11 @@ def resume(job: Job, message: str | None, author: str) -> list[e.Event]:
 
 def redirect(job: Job, intent: e.Intent, *, go: bool) -> list[e.Event]:
     """Swap, rewind or start fresh. The driver stops any attempt, and then carries the intent out."""
+    require_unlanded(job)
     if intent.to is not None:
         require_step(job.id, intent.to, job.step)
     paused = e.Held(status="paused", reason=f"Rewound. `outlast resume {job.id}` continues from here.")
-    return [e.Intended(intent=intent), e.Released() if go else paused]
+    return [*_drop_landing(job), e.Intended(intent=intent), e.Released() if go else paused]
 
 
 def fulfil(job: Job, intent: e.Intent, restored: tuple[e.Progress, e.Checkpointed] | None) -> list[e.Event]:
@@ -60,7 +79,7 @@ def fulfil(job: Job, intent: e.Intent, restored: tuple[e.Progress, e.Checkpointe
     if restored:
         progress, files = restored
         events += [e.Opened(kind="control", title=f"rewind to step {intent.to}", parent=intent.to), files]
-        events += [e.Moved(progress=progress)]
+        events += [e.Moved(progress=progress), *refurnish(files)]
     if intent.agent:
         title = f"swap {job.agent.name} → {intent.agent.name}"
         events += [control(title, agent=intent.agent.name), *_hand_over(job, progress, intent.agent)]
@@ -69,13 +88,17 @@ def fulfil(job: Job, intent: e.Intent, restored: tuple[e.Progress, e.Checkpointe
     return events
 
 
-def fork(source: Job, intent: e.Intent) -> list[e.Event]:
+def fork(source: Job, agent: Agent, message: str | None, author: str) -> list[e.Event]:
     """What follows the copied history. `source` is the job as it stood at that step."""
-    agent = intent.agent or source.agent
     step = control(f"fork of job {source.id} at step {source.step}, on {agent.name}", agent=agent.name)
-    said = note("feedback", intent.message, intent.author, person=True) if intent.message else []
-    handed = _hand_over(source, source.progress, agent)
-    return [e.Forked(source=source.id), step, *handed, *said, e.Released()]
+    said = note("feedback", message, author, person=True) if message else []
+    return [
+        e.Forked(source=source.id),
+        step,
+        *_hand_over(source, source.progress, agent),
+        *said,
+        e.Released(),
+    ]
 
 
 def _hand_over(job: Job, progress: e.Progress, agent: Agent) -> list[e.Event]:
@@ -84,3 +107,7 @@ def _hand_over(job: Job, progress: e.Progress, agent: Agent) -> list[e.Event]:
     stage = workflow.agent_stage(workflow.stage(progress.stage))
     since = progress.since if stage.name == progress.stage else job.step
     return [e.Assigned(agent=agent), enter(progress, stage, since)]
+
+
+def _drop_landing(job: Job) -> list[e.Event]:
+    return [e.Heading(landing=None)] if job.landing and not job.landing.commit else []

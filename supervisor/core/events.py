@@ -14,7 +14,7 @@ from .plan import Agent, Plan
 from .words import Hold, NoteKind, Process, StepKind, StepStatus
 
 Outcome = Literal["passed", "failed", "stopped", "interrupted"]
-Cause = FailureKind | Literal["stall", "no_result", "check_failed", "halt", "setup"]
+Cause = FailureKind | Literal["stall", "no_result", "check_failed", "halt", "setup", "rejected"]
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,46 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Intent:
-    """A person's change of course. It is stored first, so that a crash cannot leave it half done."""
+class Task:
+    """What an attempt does: a stage of the workflow, or the set-up before them, or the commit that lands."""
 
-    author: str
+    name: str
+    kind: Literal["agent", "check", "setup", "land"]
+
+
+@dataclass(frozen=True)
+class Rest:
+    """Where a job stood before an operation set it going, and returns to if nothing comes of that."""
+
+    status: Hold
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Intent:
+    """An operation on both database and disk. It is stored first, so that a crash cannot leave it half done."""
+
+    kind: Literal["redirect", "sync", "revert", "clear", "remove"]
+    author: str = ""
     to: int | None = None  # the step to rewind to
     agent: Agent | None = None
     message: str | None = None
-    before: int | None = None  # set when the restore begins: the checkpoint that it starts from
+    onto: str | None = None
+    rest: Rest | None = None
+    force: bool = False  # even if something unsaved is destroyed
+    before: int | None = None  # set when the files begin to change: the checkpoint that they start from
+
+
+@dataclass(frozen=True)
+class Landing:
+    """A commit on its way to the user's branch. One that reverts has no message."""
+
+    onto: str
+    message: str | None
+    rest: Rest
+    ready: bool = False  # the base is merged and the checks have passed
+    commit: str | None = None  # once it is made, the landing is seen through, whatever else happens
+    tries: int = 0  # how often the branch has moved meanwhile
 
 
 class Model(BaseModel):
@@ -60,6 +92,13 @@ class Prepared(Model):
     """The worktree is ready for work."""
 
     type: Literal["prepared"] = "prepared"
+
+
+class Furnished(Model):
+    """Whether the worktree has its copied files and its set-up."""
+
+    type: Literal["furnished"] = "furnished"
+    done: bool
 
 
 class Opened(Model):
@@ -93,6 +132,7 @@ class Checkpointed(Model):
     changes: tuple[Change, ...] = ()
     git: GitState | None = None
     shared: bool = False
+    foreign: bool = False  # not the job's work: the checkout itself, or a merge of the base
 
 
 class Noted(Model):
@@ -123,9 +163,8 @@ class Spent(Model):
 
 
 class Started(Model):
-    """An attempt at the current stage."""
-
     type: Literal["started"] = "started"
+    task: Task
     worker: Process
 
 
@@ -147,6 +186,7 @@ class Ended(Model):
     failure: Cause | None = None
     text: str = ""  # the result, or what went wrong
     resets_at: float | None = None
+    commit: str | None = None  # what a landing made
 
 
 class Moved(Model):
@@ -185,10 +225,30 @@ class Intended(Model):
     intent: Intent | None
 
 
+class Heading(Model):
+    """How far a landing has got. None when there is none."""
+
+    type: Literal["heading"] = "heading"
+    landing: Landing | None
+
+
+class Landed(Model):
+    type: Literal["landed"] = "landed"
+    commit: str
+
+
+class Refused(Model):
+    """An intent or a landing is given up."""
+
+    type: Literal["refused"] = "refused"
+    why: str
+
+
 Event = Annotated[
     Created
     | Forked
     | Prepared
+    | Furnished
     | Opened
     | Closed
     | Checkpointed
@@ -205,7 +265,10 @@ Event = Annotated[
     | Retried
     | Held
     | Released
-    | Intended,
+    | Intended
+    | Heading
+    | Landed
+    | Refused,
     Field(discriminator="type"),
 ]
 EVENT: TypeAdapter[Event] = TypeAdapter(Event, config=ConfigDict(defer_build=True))

@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import assert_never
+from typing import Literal, assert_never
 
 from . import events as e
 from .plan import Agent, Plan
 from .words import Hold, Process, Status
 from .workflow import Stage
 
+Chore = Literal["prepare", "advance", "redirect", "sync", "revert", "clear", "remove"]
+
 
 @dataclass(frozen=True)
 class Attempt:
     number: int
+    task: e.Task
     first_step: int
     worker: Process
     child: Process | None = None
@@ -24,6 +27,7 @@ class Conversation:
     id: str
     stage: str
     told: int  # it knows of everything up to this step
+    cost_usd: float
 
 
 @dataclass(frozen=True)
@@ -37,14 +41,19 @@ class Job:
     at_call: bool = False  # the latest step is a call
     head: str | None = None  # None until step 0 has its checkpoint
     prepared: bool = False
+    furnished: bool = False
     hold: Hold | None = None
     gently: bool = False
     reason: str | None = None
     intent: e.Intent | None = None
+    landing: e.Landing | None = None
+    onto: str | None = None
+    landed: str | None = None
+    refusal: str | None = None  # why the latest operation was given up
     attempt: Attempt | None = None
     attempts: int = 0
     conversation: Conversation | None = None
-    unheard: int | None = None  # the latest thing that a person said, until an agent has it
+    unheard: int | None = None  # the latest feedback, until an agent has it
     retries: int = 0
     tried: tuple[str, ...] = ()
     wake_at: float | None = None
@@ -57,16 +66,43 @@ class Job:
         return self.plan.workflow.stage(self.progress.stage)
 
     @property
+    def task(self) -> e.Task:
+        """What the running attempt does, or else the next one."""
+        if self.attempt:
+            return self.attempt.task
+        if not self.furnished:
+            return e.Task("set-up", "setup")
+        if self.landing and self.landing.ready:
+            return e.Task("land", "land")
+        return e.Task(self.stage.name, self.stage.kind)
+
+    @property
+    def acting(self) -> str | None:
+        """The agent, if the task is an agent's."""
+        return self.agent.name if self.task.kind == "agent" else None
+
+    @property
+    def chore(self) -> Chore | None:
+        """What has been begun on disk, and is finished even though the job is held."""
+        if self.landing and self.landing.commit:
+            return "advance"
+        if self.hold == "blocked":
+            return None
+        if not self.prepared and self.hold != "cancelled":
+            return "prepare"
+        return self.intent and self.intent.kind
+
+    @property
     def status(self) -> Status:
         if self.attempt:
-            return "executing" if self.stage.kind == "agent" else "verifying"
-        if self.hold == "blocked" or (self.hold and self.prepared and not self.intent):
+            return "executing" if self.task.kind in ("agent", "setup") else "verifying"
+        if self.hold and not self.chore:
             return self.hold
         return "waiting" if self.wake_at else "queued"
 
 
 def begin(job: int, plan: Plan) -> Job:
-    return Job(job, plan, e.Progress(plan.workflow.stages[0].name), plan.agent)
+    return Job(job, plan, e.Progress(plan.workflow.stages[0].name), plan.agent, onto=plan.onto)
 
 
 def apply(job: Job, event: e.Event) -> Job:
@@ -80,7 +116,16 @@ def _changes(job: Job, event: e.Event) -> Mapping[str, object]:
         case e.Forked():
             spent = {"input_tokens": 0, "output_tokens": 0, "cost_usd": None}
             running = {"attempt": None, "attempts": 0, "intent": None, "conversation": None}
-            return {"prepared": False, **running, **spent}
+            return {
+                "prepared": False,
+                "furnished": False,
+                "landing": None,
+                "landed": None,
+                **running,
+                **spent,
+            }
+        case e.Furnished():
+            return {"furnished": event.done}
         case e.Prepared():
             return {"prepared": True}
         case e.Opened(call=call):
@@ -91,24 +136,27 @@ def _changes(job: Job, event: e.Event) -> Mapping[str, object]:
         case e.Checkpointed():
             return {"head": event.git.head} if event.git else {}
         case e.Noted():
-            return {"unheard": job.step} if event.person else {}
+            return {"unheard": job.step} if event.kind == "feedback" else {}
         case e.Heard():
             return {"unheard": None} if job.unheard is not None and job.unheard <= event.step else {}
         case e.Listed():
             return {"progress": replace(job.progress, todo=event.todo)}
         case e.Spent():
+            own = job.conversation
             return {
+                "conversation": own and replace(own, cost_usd=own.cost_usd + (event.cost_usd or 0)),
                 "input_tokens": job.input_tokens + event.input_tokens,
                 "output_tokens": job.output_tokens + event.output_tokens,
                 "cost_usd": job.cost_usd if event.cost_usd is None else (job.cost_usd or 0) + event.cost_usd,
             }
         case e.Started():
-            attempt = Attempt(job.attempts + 1, job.step, event.worker)
+            attempt = Attempt(job.attempts + 1, event.task, job.step, event.worker)
             return {"attempt": attempt, "attempts": attempt.number, "wake_at": None, "reason": None}
         case e.Spawned():
             return _in_attempt(job, child=event.process)
         case e.Conversed(conversation=name):
-            known = name and job.attempt and Conversation(name, job.stage.name, job.attempt.first_step)
+            spent = job.conversation.cost_usd if job.conversation and job.conversation.id == name else 0
+            known = name and job.attempt and Conversation(name, job.stage.name, job.attempt.first_step, spent)
             return {"conversation": known or None}
         case e.Ended():
             return {"attempt": None}
@@ -125,8 +173,14 @@ def _changes(job: Job, event: e.Event) -> Mapping[str, object]:
         case e.Released():
             cleared = {"hold": None, "reason": None, "wake_at": None, "retries": 0, "tried": ()}
             return cleared | {"progress": replace(job.progress, rounds={})}
-        case e.Intended():
-            return {"intent": event.intent}
+        case e.Intended(intent=intent):
+            return {"intent": intent} | ({"refusal": None, "onto": intent.onto or job.onto} if intent else {})
+        case e.Heading():
+            return {"landing": event.landing}
+        case e.Landed():
+            return {"landed": event.commit}
+        case e.Refused():
+            return {"intent": None, "landing": None, "refusal": event.why}
         case _:
             assert_never(event)
 

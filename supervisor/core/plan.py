@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from .checkpoint import Place
+from .rules import Rules
 from .text import headline
 from .workflow import Workflow
 
@@ -33,7 +34,12 @@ class Plan:
     agent: Agent
     fallback: tuple[Agent, ...]
     limits: Limits
+    rules: Rules
     place: Place
+    onto: str | None  # the branch that it started from, and lands on unless told otherwise
+    subfolder: str  # where the person stood, and the agent starts
+    dirty: bool  # the checkout's uncommitted files are part of the start
+    port: int
     instructions: dict[str, str]  # the repository's instruction files, by name
     variables: tuple[str, ...]  # the names in the environment of `run`; the values are never stored
 

@@ -1,11 +1,14 @@
-"""How things that happen become steps of the trace."""
+"""The events for things that happen in more than one way."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from . import events as e
 from .job import Job
+from .lockfiles import LOCKFILES
 from .text import count, headline
 from .words import NoteKind
+from .workflow import Stage
 
 
 def control(title: str, text: str = "", *, agent: str | None = None, ok: bool = True) -> e.Opened:
@@ -31,8 +34,29 @@ def admit(job: Job, events: Sequence[e.Event]) -> list[e.Event]:
     if what is None:
         return list(events)
     during = f" during step {running[-1]}" if running else ""
-    agent = job.agent.name if job.attempt and job.stage.kind == "agent" else None
-    return [e.Opened(kind="files", title=headline(what + during), agent=agent), *events]
+    step = e.Opened(kind="files", title=headline(what + during), agent=job.acting if job.attempt else None)
+    edited = not job.attempt and any(change.visible for change in found.changes)
+    return [step, found, *([e.Moved(progress=unchecked(job.progress))] if edited else []), *events[1:]]
+
+
+def unchecked(progress: e.Progress) -> e.Progress:
+    """A pass says nothing of files that have changed since. A failure is still worth telling."""
+    return replace(progress, checks="none") if progress.checks == "passed" else progress
+
+
+def enter(progress: e.Progress, stage: Stage, step: int) -> e.Moved:
+    progress = unchecked(progress) if stage.kind == "agent" else progress
+    return e.Moved(progress=replace(progress, stage=stage.name, since=step))
+
+
+def go_back(job: Job, step: int) -> e.Moved:
+    return enter(job.progress, job.plan.workflow.agent_stage(job.stage), step)
+
+
+def refurnish(files: e.Checkpointed) -> list[e.Event]:
+    """Set-up runs again when a restore or a merge has changed a lockfile."""
+    changed = any(change.path.rpartition("/")[2] in LOCKFILES for change in files.changes)
+    return [e.Furnished(done=False)] if changed else []
 
 
 def _what_changed(job: Job, found: e.Checkpointed) -> str | None:

@@ -5,10 +5,11 @@ from typing import Any, Literal, NamedTuple
 
 Json = dict[str, Any]
 
-Hold = Literal["paused", "interrupted", "blocked", "completed"]
+Hold = Literal["paused", "interrupted", "blocked", "completed", "reverted", "cancelled"]
 Status = Literal["queued", "executing", "verifying", "waiting"] | Hold
 MOVING: tuple[Status, ...] = ("queued", "executing", "verifying", "waiting")
-STATUSES: tuple[Status, ...] = (*MOVING, "paused", "interrupted", "blocked", "completed")
+ENDED: tuple[Status, ...] = ("completed", "reverted", "cancelled")
+STATUSES: tuple[Status, ...] = (*MOVING, "paused", "interrupted", "blocked", *ENDED)
 
 StepKind = Literal["message", "thought", "tool", "files", "note", "check", "control", "brief", "raw"]
 StepStatus = Literal["running", "ok", "failed", "denied", "interrupted"]
@@ -21,6 +22,10 @@ NOTE_LIMIT = 64_000  # bytes, of an agent's note or report
 
 class Refusal(Exception):
     """Something that a person asked for cannot be done. The text names the cause and the mend."""
+
+
+class Unconfirmed(Refusal):
+    """It would destroy something unsaved, and is done only if the person insists."""
 
 
 class Process(NamedTuple):
@@ -63,6 +68,10 @@ def within(limit: int, what: str, text: str) -> str:
     if len(text.encode()) > limit:
         raise Refusal(f"The {what} is over {limit:,} bytes. Put the long part in a file, and name that.")
     return text
+
+
+def no_such_job(job: int) -> Refusal:
+    return Refusal(f"There is no job {job}. `outlast ls` lists the jobs.")
 
 
 def require_step(job: int, step: int, latest: int) -> int:

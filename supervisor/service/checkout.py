@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
-from ..core.text import count, middle_cut, unicode
+from .. import trust
+from ..core.checkpoint import path_text
+from ..core.text import count, headline, middle_cut, unicode
 from ..core.words import TASK_LIMIT, Refusal, within
 from ..git import GitError, git
+from ..propose import editable_install
 from .client import Client, Sent
 
 INSTRUCTION_FILES = (
@@ -17,12 +20,33 @@ INSTRUCTION_FILES = (
 INSTRUCTION_SIZE = 6_000  # bytes of each that a brief may hold
 
 
-def run(client: Client, folder: Path, goal: str, base: str = "HEAD", **choices: object) -> Sent:
+def run(
+    client: Client, folder: Path, goal: str, base: str = "HEAD", *, dirty: bool = False, **choices: object
+) -> Sent:
     """Ask for a job in the repository that holds `folder`. `choices` are the other fields of `requests.Run`."""
     within(TASK_LIMIT, "task", unicode(goal))
-    repo = _top(folder)
+    repo = top(folder)
+    commit = _commit(repo, base)
+    if dirty and commit != _commit(repo, "HEAD"):
+        raise Refusal(f"Your uncommitted changes belong to HEAD, not to {base}. Leave out --base or --dirty.")
+    name = (
+        git(repo, "rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", base).decode().strip()
+    )
+    start = {
+        "repo": repo,
+        "base": commit,
+        "onto": name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None,
+        "subfolder": git(folder, "rev-parse", "--show-prefix").decode().removesuffix("\n").rstrip("/"),
+        "instructions": _instructions(repo, commit),
+    }
+    notices = [] if choices.get("read_only") else _notices(client, repo, commit, dirty)
+    sent = client.send("run", goal=goal, dirty=dirty, **start, **choices)
+    return Sent(sent.jobs, notices + sent.notices)
+
+
+def _commit(repo: str, base: str) -> str:
     try:
-        commit = git(repo, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}").decode().strip()
+        return git(repo, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}").decode().strip()
     except GitError:
         if base == "HEAD":
             raise Refusal(
@@ -31,16 +55,25 @@ def run(client: Client, folder: Path, goal: str, base: str = "HEAD", **choices: 
         raise Refusal(
             f"{base!r} names no commit in {repo}. Give --base a branch, a tag or a commit."
         ) from None
+
+
+def _notices(client: Client, repo: str, commit: str, dirty: bool) -> list[str]:
     notices: list[str] = []
-    if dirty := git(repo, "status", "--porcelain").count(b"\n"):
+    status = git(repo, "status", "--porcelain", "--no-renames", "-z").split(b"\0")[:-1]
+    if paths := [path_text(line[3:]) for line in status if line != b"?? " + trust.NAME.encode()]:
+        changes = f"your {count(len(paths), 'uncommitted change')}"
+        taken = f"The job starts with {changes}, which will land with it: {headline(', '.join(paths))}"
         notices.append(
-            f"The job starts from {commit[:8]}, without your {count(dirty, 'uncommitted change')}."
+            taken
+            if dirty
+            else f"The job starts from {commit[:8]}, without {changes}; --dirty copies them in."
         )
-    if Path(repo, ".outlast.toml").exists():
-        notices.append('.outlast.toml is not read. Put its settings in config.toml, under [repos."PATH"].')
-    instructions = _instructions(repo, commit)
-    sent = client.send("run", goal=goal, repo=repo, base=commit, instructions=instructions, **choices)
-    return Sent(sent.jobs, notices + sent.notices)
+    if package := editable_install(Path(repo), client.env):
+        notices.append(
+            f"Your virtual environment has {package} installed editable from this checkout, so a check that uses "
+            "it would test the checkout and not the job. Give the job its own, with `setup` (see `outlast init`)."
+        )
+    return notices
 
 
 def read_task(path: Path) -> str:
@@ -56,7 +89,7 @@ def read_task(path: Path) -> str:
     return text
 
 
-def _top(folder: Path) -> str:
+def top(folder: Path) -> str:
     try:
         return git(folder, "rev-parse", "--show-toplevel").decode().removesuffix("\n")
     except GitError as error:

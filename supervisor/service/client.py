@@ -13,7 +13,7 @@ from io import BufferedRWPair
 
 from .. import python, sockets
 from ..core.text import unicode
-from ..core.words import Json, Process, Refusal
+from ..core.words import Json, Process, Refusal, Unconfirmed
 from ..home import Home
 from ..store import jobs
 from ..store.reader import Outdated, Reader, reading
@@ -27,6 +27,7 @@ STARTUP = 300.0  # seconds; recovery scans the worktree of every interrupted job
 class Sent:
     jobs: list[int]
     notices: list[str]
+    freed: int = 0
 
 
 def announce(home: Home, supervisor: Process) -> None:
@@ -80,8 +81,8 @@ class Client:
             if (line := link.readline()).endswith(b"\n"):
                 reply = json.loads(line)
                 if reply["error"]:
-                    raise Refusal(reply["error"])
-                return Sent(reply["jobs"], reply["notices"])
+                    raise (Unconfirmed if reply["unconfirmed"] else Refusal)(reply["error"])
+                return Sent(reply["jobs"], reply["notices"], reply["freed"])
         raise Refusal("The supervisor died during the command. `outlast resume --all` recovers its jobs.")
 
     def shut_down(self) -> Process | None:

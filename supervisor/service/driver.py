@@ -4,15 +4,16 @@ import asyncio
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
+from pathlib import Path
 
-from .. import config, faults
-from ..core import brief, commands, policy, steps
+from .. import faults
+from ..core import brief, policy, steps
 from ..core import events as e
 from ..core.job import Job
 from ..core.words import Refusal
-from ..store import facts, history
+from ..store import facts
 from ..worker import messages as m
+from .chores import CHORES
 from .session import Session, Trouble
 from .shared import Shared
 from .workers import WorkerLost
@@ -48,7 +49,7 @@ class Driver(Session):
 
     async def look(self) -> None:
         """Record any edits that a person has made to a stopped job's worktree."""
-        if not self.task:
+        if not self.task and not self.job.landed and Path(self.job.plan.place.worktree).exists():
             self._must_look = True
             self.command([])
             await self.settled()
@@ -74,6 +75,7 @@ class Driver(Session):
             if not self._woken.is_set():
                 self.task = None
                 self._settled.set()
+                self._announce()
                 return
 
     async def _try(self, action: policy.Action) -> None:
@@ -93,16 +95,11 @@ class Driver(Session):
         match action:
             case "look":
                 await self.open()
-            case "prepare":
-                await self.open()
-                self.append([e.Prepared()])
             case "recover":
                 await self.open()
                 self.append(policy.recover(self.job, time.time()))
-            case "redirect":
-                await self._redirect()
             case "go_back":
-                self.append([policy.go_back(self.job)])
+                self.append([steps.go_back(self.job, self.job.step)])
             case "sleep":
                 await self._stand_down()
                 await self._rest(min((self.job.wake_at or 0) - time.time(), CLOCK_CHECK))
@@ -111,6 +108,8 @@ class Driver(Session):
             case "attempt":
                 await self.close()
                 await self._rest(None)
+            case _:
+                await CHORES[action](self)
 
     async def _stand_down(self) -> None:
         await self.close()
@@ -123,28 +122,10 @@ class Driver(Session):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._woken.wait(), seconds)
 
-    async def _redirect(self) -> None:
-        job_id, intent = self.job.id, self.job.intent
-        assert intent
-        if (to := intent.to) is None:
-            self.append(commands.fulfil(self.job, intent, None))
-            return
-        await self.open()
-        before = self.job.step if intent.before is None else intent.before
-        await self.record([e.Intended(intent=replace(intent, before=before))])
-        faults.reach("restore.intended")
-        start, target, then = await self.shared.read(
-            lambda r: (r.checkpoint(job_id, before), r.checkpoint(job_id, to), history.load(r, job_id, to))
-        )
-        assert start and target
-        done = await self.order(m.Restore(before=start, target=target))
-        assert done.restored
-        faults.reach("restore.unrecorded")
-        events = commands.fulfil(self.job, intent, (then.progress, done.restored))
-        self.append([*events, *map(steps.control, done.notices)])
-
     async def _attempt(self) -> None:
         worker = await self.open()
+        if self.job.task.kind == "setup" and not await self._furnish():
+            return
         seen = self.job.seq
         order = await self._order()
         if self.job.seq != seen or policy.next_action(self.job, time.time()) != "attempt":
@@ -152,6 +133,7 @@ class Driver(Session):
         await self.record(policy.start(self.job, worker.process))
         faults.reach("attempt.started")
         try:
+            worker.send(order)
             ended = await self._see_through(order)
         except Trouble as trouble:
             ended = e.Ended(outcome="failed", failure="crash", text=str(trouble))
@@ -161,42 +143,65 @@ class Driver(Session):
         faults.reach("attempt.unconcluded")
         self.append(policy.conclude(self.job, ended, time.time()))
 
-    async def _order(self) -> m.Work | m.Check:
+    async def _furnish(self) -> bool:
+        """Copy the ignored files that a worktree needs. True if there is a set-up command still to run."""
+        settings = self.settings()
+        local = [pattern for profile in settings.agents.values() for pattern in profile.local]
+        await self.order(m.Copy(patterns=[*settings.copied, *local]))
+        if settings.setup and not self.job.plan.workflow.read_only:
+            return True
+        self.append([e.Furnished(done=True)])
+        return False
+
+    async def _order(self) -> m.Work | m.Check | m.Squash:
         job = self.job
-        if job.stage.kind == "check":
-            return m.Check(commands=job.stage.run, limits=job.plan.limits)
-        settings = config.load(self.shared.home.config, job.plan.place.repo)
+        match job.task.kind:
+            case "setup":
+                return m.Check(commands=(self.settings().setup or "true",), failure="setup")
+            case "check":
+                return m.Check(commands=job.stage.run, folder=job.stage.folder)
+            case "land":
+                assert job.landing and job.landing.message
+                return m.Squash(onto=job.landing.onto, message=job.landing.message)
+            case "agent":
+                return await self._work()
+
+    async def _work(self) -> m.Work:
+        job, settings = self.job, self.settings()
         known = await self.shared.read(lambda reader: facts.gather(reader, job.id, job.step))
         own = job.conversation if job.conversation and job.conversation.stage == job.stage.name else None
         return m.Work(
             agent=job.agent,
             profile=settings.agents[settings.named(job.agent.name)],
-            limits=job.plan.limits,
+            rules=job.plan.rules,
+            read_only=job.stage.read_only,
             brief=brief.brief(known),
             conversation=own and own.id,
+            spent=own and own.cost_usd,
             update=brief.update(known, own.told) if own else "",
             told=job.step,
         )
 
-    async def _see_through(self, order: m.Work | m.Check) -> e.Ended:
-        self.send(order)
+    async def _see_through(self, order: m.Order) -> e.Ended:
         self.pass_on_stop()
         if not policy.must_stop(self.job):
             self._settled.set()
-        if isinstance(order, m.Work):
-            self._steered = order.told
-            await self.steer()
+        if not isinstance(order, m.Work):
+            ended = (await self.attend()).ended
+            assert ended
+            return ended
+        self._steered = order.told
+        await self.steer()
         done = await self.attend()
-        job = self.job
-        ended = done.ended or policy.unreported(
-            done.unreported or "",
-            changed_files=bool(
-                await self.shared.read(lambda r: r.changes(job.id, job.progress.since, job.step))
-            ),
-        )
-        if ended.outcome == "passed" and isinstance(order, m.Work):
-            await self.order(m.Commit(message=f"{job.plan.title}\n\n{ended.text}".replace("\0", "").strip()))
+        ended = done.ended or await self._judge(done.unreported or "")
+        if ended.outcome == "passed" and not order.read_only:
+            await self.order(m.Commit(message=f"{self.job.plan.title}\n\n{ended.text}"))
         return ended
+
+    async def _judge(self, last_words: str) -> e.Ended:
+        job = self.job
+        changes = await self.shared.read(lambda reader: reader.changes(job.id, job.progress.since, job.step))
+        return policy.unreported(job, last_words, changed_files=bool(changes))
 
     def _give_up(self, why: str) -> None:
         self._losses = 0

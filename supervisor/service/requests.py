@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from ..core.words import NoteKind
+from ..core.words import NoteKind, StepStatus
 
 
 class Request(BaseModel):
@@ -12,12 +12,38 @@ class Request(BaseModel):
     user: str
 
 
+class PastCall(BaseModel):
+    kind: str
+    title: str
+    status: StepStatus
+    output: str
+
+
+class Past(BaseModel):
+    """A conversation that was begun outside Outlast."""
+
+    agent: str
+    id: str
+    said: list[str]  # but for the first message, which is the goal
+    summary: str
+    todo: tuple[tuple[str, str], ...]
+    calls: list[PastCall]
+    last_words: str
+    ending: str
+    limited: bool
+
+
 class Run(Request):
     command: Literal["run"]
     goal: str
     repo: str
     base: str
+    onto: str | None
+    subfolder: str
     instructions: dict[str, str]
+    dirty: bool = False
+    read_only: bool = False
+    past: Past | None = None
     agent: str | None = None
     model: str | None = None
     fallback: list[str] = []
@@ -27,7 +53,7 @@ class Run(Request):
 
 
 class Stop(Request):
-    command: Literal["kill", "pause"]
+    command: Literal["kill", "pause", "cancel"]
     job: int
 
 
@@ -58,15 +84,30 @@ class Fork(Request):
     message: str | None = None
 
 
+class Land(Request):
+    command: Literal["sync", "land", "revert"]
+    job: int
+    onto: str | None = None
+    message: str | None = None
+
+
+class Remove(Request):
+    command: Literal["rm"]
+    job: int
+    force: bool = False
+
+
 class Plain(Request):
-    command: Literal["resume_all", "ping"]
+    command: Literal["resume_all", "gc", "ping"]
 
 
-AnyRequest = Run | Stop | Tell | Redirect | Fork | Plain
+AnyRequest = Run | Stop | Tell | Redirect | Fork | Land | Remove | Plain
 REQUEST: TypeAdapter[AnyRequest] = TypeAdapter(Annotated[AnyRequest, Field(discriminator="command")])
 
 
 class Reply(BaseModel):
     jobs: list[int] = []
     notices: list[str] = []
+    freed: int = 0  # bytes
     error: str | None = None
+    unconfirmed: bool = False  # the error gives way if the person insists

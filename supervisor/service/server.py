@@ -12,16 +12,18 @@ from contextlib import closing, suppress
 from filelock import FileLock, Timeout
 
 from .. import config, processes, sockets
-from ..core.words import Refusal
+from ..core.words import Refusal, Unconfirmed
 from ..home import Home
 from ..store import schema
 from ..store.journal import Journal
 from ..version import VERSION
 from . import client
 from . import requests as r
+from .handlers import handle
+from .jobs import Jobs
 from .shared import Shared
 from .slots import Slots
-from .supervisor import Supervisor
+from .wakefulness import Wakefulness
 
 LINGER = 3.0  # idle seconds before it exits, so that a run of commands does not start one each
 PATIENCE = 20.0  # seconds that a client is kept waiting for a database that cannot be written
@@ -38,7 +40,7 @@ def serve(home: Home, *, for_good: bool, ready: Callable[[], None] = lambda: Non
     """On demand it exits when idle. For good, it stays, and continues interrupted jobs with its own environment."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     if for_good:
-        config.load(home.config)
+        config.load(home)
     home.make()
     try:
         lock = FileLock(home.lock).acquire(blocking=False)
@@ -61,16 +63,16 @@ async def _serve(home: Home, for_good: bool, ready: Callable[[], None]) -> None:
     journal = Journal(home.database)
     async with asyncio.TaskGroup() as tasks:
         writer = tasks.create_task(journal.run())
-        supervisor = Supervisor(Shared(home, journal, tasks, Slots(1)))
-        await Server(home, journal, supervisor).run(for_good, ready)
+        jobs = Jobs(Shared(home, journal, tasks, Slots(1)))
+        await Server(home, journal, jobs).run(for_good, ready)
         writer.cancel()
 
 
 class Server:
-    def __init__(self, home: Home, journal: Journal, supervisor: Supervisor) -> None:
+    def __init__(self, home: Home, journal: Journal, jobs: Jobs) -> None:
         self._home = home
         self._journal = journal
-        self._supervisor = supervisor
+        self._jobs = jobs
         self._stopping = asyncio.Event()
         self._unanswered: set[asyncio.Task[r.Reply]] = set()  # their clients have been sent away
         self._clients = 0
@@ -79,28 +81,30 @@ class Server:
     async def run(self, for_good: bool, ready: Callable[[], None]) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, self._stopping.set)
-        await self._supervisor.recover()
+        await self._jobs.recover()
         # Only now do readers take a stored `executing` at its word.
         client.announce(self._home, processes.myself())
         socket = sockets.listen(str(self._home.socket))
         with closing(await asyncio.start_unix_server(self._attend, sock=socket, limit=REQUEST_LIMIT)):
             ready()
             if for_good:
-                await self._supervisor.handle(r.Plain(command="resume_all", env=dict(os.environ), user=""))
-            await (self._stopping.wait() if for_good else self._until_idle())
+                await handle(self._jobs, r.Plain(command="resume_all", env=dict(os.environ), user=""))
+            await self._until_done(for_good)
             self._stopping.set()
-        await self._supervisor.stop()
-        while self._clients or self._supervisor.busy:  # a request may have been under way
+        await self._jobs.stop()
+        while self._clients or self._jobs.active:  # a request may have been under way
             await asyncio.sleep(0.01)
-            await self._supervisor.stop()
+            await self._jobs.stop()
         await self._journal.flush()
         self._home.socket.unlink(missing_ok=True)
 
-    async def _until_idle(self) -> None:
-        while self._idle < LINGER and not self._stopping.is_set():
+    async def _until_done(self, for_good: bool) -> None:
+        wakefulness = Wakefulness()
+        while (for_good or self._idle < LINGER) and not self._stopping.is_set():
+            wakefulness.set(bool(self._jobs.active))
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), 0.5)
-            self._idle = 0 if self._clients or self._supervisor.busy else self._idle + 0.5
+            self._idle = 0 if self._clients or self._jobs.active else self._idle + 0.5
 
     async def _attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """A client that gets no greeting knows that nothing was done, and tries again."""
@@ -118,9 +122,9 @@ class Server:
     async def _reply(self, line: bytes) -> r.Reply:
         try:
             request = r.REQUEST.validate_python(json.loads(line))
-            return await self._patiently(asyncio.create_task(self._supervisor.handle(request)))
+            return await self._patiently(asyncio.create_task(handle(self._jobs, request)))
         except Refusal as refusal:
-            return r.Reply(error=str(refusal))
+            return r.Reply(error=str(refusal), unconfirmed=isinstance(refusal, Unconfirmed))
         except Exception as error:
             log.exception("A request failed")
             return r.Reply(error=f"The supervisor failed ({type(error).__name__}). See {self._home.log}.")

@@ -1,16 +1,19 @@
 """One job's state, and the worker that it has open."""
 
 import asyncio
+import os
 from collections.abc import Iterable
 from functools import partial
 
+from .. import config
 from ..core import events as e
 from ..core import policy, steps
 from ..core.job import Job
-from ..core.words import Refusal
+from ..core.words import Refusal, no_such_job
+from ..store.reader import Reader
 from ..worker import messages as m
 from .shared import Shared, answer
-from .workers import Worker, WorkerLost
+from .workers import Worker
 
 STOP_DEADLINE = 15.0  # seconds until a worker that does not answer a kill is killed itself
 
@@ -24,38 +27,87 @@ class Session:
         self.shared = shared
         self.job = job
         self.worker: Worker | None = None
+        self.arriving: set[str] = set()  # blobs that are stored, and whose checkpoint is not yet
+        self.notices: list[str] = []  # for the person whose command is in hand
+        self.freed = 0  # bytes
+        self.removed = False
+        self.lent_env = dict(os.environ)  # for chores, while the job has none of its own
+        self._is_open = False
+        self._changed = asyncio.Event()
         self._deadline: asyncio.TimerHandle | None = None
 
     def append(self, events: Iterable[e.Event]) -> None:
+        self.require_present()
+        events = list(events)
         self.job = self.shared.journal.append(self.job, events)
+        if any(isinstance(event, e.Checkpointed) for event in events):
+            self.arriving.clear()
+        self._announce()
 
     async def record(self, events: Iterable[e.Event]) -> None:
         self.append(events)
         await self.shared.journal.flush()
 
+    async def changed(self) -> None:
+        await self._changed.wait()
+
+    def forget(self) -> None:
+        """Delete the job from the store."""
+        self.append([e.Intended(intent=None)])
+        self.shared.journal.delete(self.job.id)
+        self.shared.envs.pop(self.job.id, None)
+        self.removed = True
+
+    def require_present(self) -> None:
+        if self.removed:
+            raise no_such_job(self.job.id)
+
+    def settings(self) -> config.Settings:
+        return config.load(self.shared.home, self.job.plan.place.repo)
+
     async def open(self) -> Worker:
         """Once this returns, whatever is in the worktree is in the journal."""
-        if self.worker:
-            return self.worker
-        job, shared = self.job, self.shared
-        place, before = job.plan.place, job.intent and job.intent.before
-        await shared.workers.end_leftovers(place, job.attempt and job.attempt.child)
-        try:
-            self.worker = await shared.workers.start(place, shared.env(job.id))
-        except OSError as error:
-            raise Trouble(f"Cannot start a worker: {error}") from None
-        stored = await shared.read(lambda reader: reader.checkpoint(job.id))
-        restoring = (
-            None if before is None else await shared.read(lambda reader: reader.checkpoint(job.id, before))
+        worker = await self._worker()
+        if not self._is_open:
+            done = await self.order(await self.shared.read(self._opening))
+            self._is_open = True
+            if done.built and self.job.furnished:
+                self.append([e.Furnished(done=False)])
+        return worker
+
+    def _opening(self, reader: Reader) -> m.Open:
+        job = self.job
+        before = job.intent and job.intent.before
+        return m.Open(
+            stored=reader.checkpoint(job.id),
+            restoring=None if before is None else reader.checkpoint(job.id, before),
+            watch=not job.hold,
+            carry=job.plan.dirty,
+            pins=set() if job.prepared else reader.pins(job.id),
         )
-        await self.order(
-            m.Open(job=job.id, place=place, stored=stored, restoring=restoring, watch=not job.hold)
-        )
+
+    async def _worker(self) -> Worker:
+        if not self.worker:
+            job, plan, workers = self.job, self.job.plan, self.shared.workers
+            await workers.end_leftovers(plan.place, job.attempt and job.attempt.child)
+            try:
+                self.worker = await workers.start(plan.place, self.shared.envs.get(job.id, self.lent_env))
+            except OSError as error:
+                raise Trouble(f"Cannot start a worker: {error}") from None
+            self.worker.send(
+                m.Assign(
+                    job=job.id, place=plan.place, port=plan.port, subfolder=plan.subfolder, limits=plan.limits
+                )
+            )
         return self.worker
+
+    def _announce(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
 
     async def close(self) -> None:
         """Once this returns, the job has no process."""
-        worker, self.worker = self.worker, None
+        worker, self.worker, self._is_open = self.worker, None, False
         if self._deadline:
             self._deadline.cancel()
             self._deadline = None
@@ -63,13 +115,9 @@ class Session:
             child = self.job.attempt and self.job.attempt.child
             await self.shared.workers.dismiss(self.job.plan.place, worker, child)
 
-    def send(self, order: m.Order) -> None:
-        if not self.worker:
-            raise WorkerLost
-        self.worker.send(order)
-
     async def order(self, order: m.Order) -> m.Done:
-        self.send(order)
+        await self.shared.journal.flush()  # the intent is on disk before the deed
+        (await self._worker()).send(order)
         return await self.attend()
 
     async def attend(self) -> m.Done:
@@ -80,6 +128,7 @@ class Session:
             message, payload = await worker.receive()
             match message:
                 case m.Save():
+                    self.arriving.add(message.blob)
                     await self.shared.journal.save_blob(message.blob, payload)
                 case m.Record():
                     await self.record(steps.admit(self.job, message.events))

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import TypeVar
@@ -28,9 +27,6 @@ class Shared:
     slots: Slots
     workers: Workers = field(default_factory=Workers)
     envs: dict[int, dict[str, str]] = field(default_factory=dict[int, dict[str, str]])  # never on disk
-
-    def env(self, job: int) -> dict[str, str]:
-        return self.envs.get(job) or dict(os.environ)
 
     async def read(self, query: Callable[[Reader], T]) -> T:
         """Sees everything that has been appended so far."""

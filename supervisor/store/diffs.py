@@ -5,18 +5,40 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..core.checkpoint import Change, Entry, File, path_bytes
+from ..core.checkpoint import Change, Entry, File, net, path_bytes, path_text
 from ..core.text import Mask
 from ..core.words import Refusal
 from ..git import GitError, git
 from .reader import Reader
 
 
-def diff(
-    reader: Reader, job: int, start: int, end: int, *, stat: bool = False, paths: Sequence[str] = ()
+def whole(reader: Reader, job: int) -> list[Change]:
+    """The job's work against the merge base: what `land` would bring."""
+    row, latest = reader.row(job), reader.latest(job)
+    changes, state = reader.work(job, latest), reader.git_state(job, latest)
+    onto = reader.standing(job, latest)["onto"]
+    if not (changes and onto and state and state.head != row["base"]):
+        return changes
+    try:
+        common = git(row["repo"], "merge-base", state.head, f"refs/heads/{onto}").decode().strip()
+        fields = git(row["repo"], "diff-tree", "-r", "-z", row["base"], common).split(b"\0")
+    except (GitError, OSError):  # the branch is gone, and the base is all there is to go by
+        return changes
+    theirs: dict[str, Entry] = {}
+    for facts, path in zip(fields[::2], fields[1::2], strict=False):
+        _, mode, _, blob, _ = facts.decode().split()
+        theirs[path_text(path)] = File(int(mode, 8), blob) if int(mode, 8) else None
+    return net(change._replace(before=theirs.get(change.path, change.before)) for change in changes)
+
+
+def diff(reader: Reader, job: int, start: int, end: int) -> str:
+    return render(reader, job, reader.changes(job, start, end))
+
+
+def render(
+    reader: Reader, job: int, changes: list[Change], *, stat: bool = False, paths: Sequence[str] = ()
 ) -> str:
     """Secrets are masked. The text may still hold characters that a terminal would obey."""
-    changes = reader.changes(job, start, end)
     covered = [change for change in changes if not isinstance(change.after, str)]
     lost = [f"# {c.path} is no longer checkpointed: {c.after}\n" for c in changes if isinstance(c.after, str)]
     if not covered:

@@ -28,6 +28,7 @@ def gather(reader: Reader, job: int, at: int) -> Facts:
     return Facts(
         goal=plan["goal"],
         task=_task(stages, progress["stage"]),
+        subfolder=plan["subfolder"],
         said=said_by_people(reader, job, 0, at),
         result=reader.texts(job, progress["result"])[0] if progress["result"] else "",
         reasons=reasons,
@@ -38,7 +39,7 @@ def gather(reader: Reader, job: int, at: int) -> Facts:
         endings=endings,
         base=plan["place"]["base"],
         head=git.head if git else plan["place"]["base"],
-        changes=reader.changes(job, 0, at),
+        changes=reader.work(job, at),
         edits=reader.changes(job, endings[-1].step, at) if endings else [],
         failing=(failing[0], reader.texts(job, failing[0].step)[1]) if failing else None,
         cut_off=_cut_off(reader, job, live),

@@ -85,7 +85,8 @@ def _summary(reader: Reader, row: sqlite3.Row, standing: Json, *, past: bool = F
         "model": standing["agent"]["model"],
         "result": progress["result"] and reader.texts(job, progress["result"])[0],
         "checks": progress["checks"],
-        "landed": None,
+        "onto": standing["onto"],
+        "landed": standing["landed"],
         "pr_url": None,
     }
 

@@ -1,6 +1,7 @@
 """The one way into the database. Appends queue up, and are committed in groups."""
 
 import asyncio
+import json
 import logging
 import sqlite3
 import time
@@ -15,11 +16,14 @@ from ..core import events as e
 from ..core.job import Job
 from ..core.plan import Plan
 from .history import STATE, Entry, advance
-from .projections import Statement, project
+from .projections import BLOBS_IN_USE, TABLES, Statement, project
 
 INLINE = 2_000  # characters of a step's text; a longer one is a blob
 SNAPSHOT_EVERY = 500  # events
 BACKLOG = 16_000_000  # bytes of blobs that may wait in memory
+
+_UNUSED_BLOBS = f"""DELETE FROM blobs WHERE id NOT IN (
+    SELECT blob FROM ({BLOBS_IN_USE}) WHERE blob IS NOT NULL UNION SELECT value FROM json_each(?))"""
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +39,7 @@ class Journal:
         self._queued = asyncio.Event()
         self._next = asyncio.Event()  # set when what is in the queue is on disk
         self._last: asyncio.Event | None = None
+        self._shrink: asyncio.Event | None = None  # the batch after which to give space back
 
     def append(self, job: Job, events: Iterable[e.Event]) -> Job:
         now = time.time()
@@ -62,6 +67,18 @@ class Journal:
         if self._backlog > BACKLOG:
             await self.flush()
 
+    def delete(self, job: int) -> None:
+        """The one exception to append-only. Its id is never used again."""
+        self._enqueue(
+            [(f"DELETE FROM {table} WHERE job = ?", [(job,)]) for table in ("events", "snapshots", *TABLES)]
+        )
+
+    async def compact(self, arriving: Iterable[str]) -> None:
+        """Drop the blobs that nothing names, but for those whose step is on its way, and shrink the file."""
+        self._enqueue([(_UNUSED_BLOBS, [(json.dumps(list(arriving)),)])])
+        self._shrink = self._next
+        await self.flush()
+
     async def flush(self) -> None:
         if self._last:
             await self._last.wait()
@@ -76,6 +93,9 @@ class Journal:
                 self._queue, self._next, self._backlog = [], asyncio.Event(), 0
                 while not await self._commit(db, batch):
                     await asyncio.sleep(0.5)
+                if done is self._shrink:
+                    with suppress(sqlite3.OperationalError):  # it needs room for a copy, and can wait
+                        await db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
                 done.set()
 
     def _enqueue(self, statements: list[Statement]) -> None:

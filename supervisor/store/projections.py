@@ -10,6 +10,12 @@ from ..core.job import Job
 Statement = tuple[str, list[tuple[object, ...]]]  # SQL, and the rows to run it with
 
 TABLES = ("jobs", "standings", "steps", "changes", "heads", "notes", "attempts")
+BLOBS_IN_USE = """
+    SELECT job, json_extract(after, '$[1]') AS blob FROM changes WHERE after LIKE '[%'
+    UNION ALL SELECT job, json_extract(before, '$[1]') FROM changes WHERE before LIKE '[%'
+    UNION ALL SELECT job, blob FROM heads
+    UNION ALL SELECT job, text_blob FROM steps
+    UNION ALL SELECT job, output_blob FROM steps"""
 
 
 def project(before: Job, event: e.Event, job: Job, at: float) -> Iterator[Statement]:
@@ -23,7 +29,8 @@ def project(before: Job, event: e.Event, job: Job, at: float) -> Iterator[Statem
             yield "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [row]
         case e.Opened():
             row = (job.id, job.step, event.kind, event.title, event.status, event.agent, at, event.tool)
-            row += (calls.get(event.under or ""), event.parent, event.text, event.blob)
+            closed = None if event.status in ("running", "interrupted") else job.step
+            row += (calls.get(event.under or ""), event.parent, closed, event.text, event.blob)
             yield _OPEN, [row]
         case e.Closed() if event.call in calls:
             yield _CLOSE, [(event.status, at, job.step, event.text, event.blob, job.id, calls[event.call])]
@@ -34,10 +41,10 @@ def project(before: Job, event: e.Event, job: Job, at: float) -> Iterator[Statem
             row = (job.id, job.step, event.kind, event.author, event.person, event.text)
             yield "INSERT INTO notes VALUES (?, ?, ?, ?, ?, ?)", [row]
         case e.Started():
-            agent = (job.agent.name, job.agent.model) if job.stage.kind == "agent" else (None, None)
+            agent = (job.agent.name, job.agent.model) if job.acting else (None, None)
             yield (
                 _START,
-                [(job.id, job.attempts, job.stage.name, *agent, job.step, json.dumps([event.worker]))],
+                [(job.id, job.attempts, job.task.name, *agent, job.step, json.dumps([event.worker]))],
             )
         case e.Spawned() if job.attempt:
             yield _SPAWN, [(json.dumps([job.attempt.worker, event.process]), job.id, job.attempts)]
@@ -64,9 +71,11 @@ def standing(job: Job) -> str:
 def _facts(job: Job) -> dict[str, object]:
     return {
         "status": job.status,
-        "reason": job.reason if job.status in (job.hold, "waiting") else None,
+        "reason": _reason(job),
         "wake_at": job.wake_at,
         "agent": job.agent,
+        "onto": job.onto,
+        "landed": job.landed,
         "progress": job.progress,
         "input_tokens": job.input_tokens,
         "output_tokens": job.output_tokens,
@@ -74,8 +83,20 @@ def _facts(job: Job) -> dict[str, object]:
     }
 
 
+def _reason(job: Job) -> str | None:
+    if job.attempt and job.hold and job.gently:
+        return "Pausing: the running call may finish."
+    return job.reason if job.status in (job.hold, "waiting") else None
+
+
 def _checkpoint(job: int, step: int, event: e.Checkpointed) -> Iterator[Statement]:
-    yield _CHANGE, [(job, step, c.path, json.dumps(c.before), json.dumps(c.after)) for c in event.changes]
+    yield (
+        _CHANGE,
+        [
+            (job, step, c.path, json.dumps(c.before), json.dumps(c.after), not event.foreign)
+            for c in event.changes
+        ],
+    )
     if git := event.git:
         row = (job, step, git.head, git.blob, json.dumps(git.pins))
         yield "INSERT OR REPLACE INTO heads VALUES (?, ?, ?, ?, ?)", [row]
@@ -83,13 +104,13 @@ def _checkpoint(job: int, step: int, event: e.Checkpointed) -> Iterator[Statemen
         yield "UPDATE steps SET shared = 1 WHERE job = ? AND step = ?", [(job, step)]
 
 
-_OPEN = """INSERT INTO steps (job, step, kind, title, status, agent, at, tool, under, parent, text, text_blob)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+_OPEN = """INSERT INTO steps (job, step, kind, title, status, agent, at, tool, under, parent, closed, text, text_blob)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 _CLOSE = """UPDATE steps SET status = ?, seconds = ? - at, closed = ?, output = ?, output_blob = ?
     WHERE job = ? AND step = ?"""
 _CUT_OFF = "UPDATE steps SET status = 'interrupted' WHERE job = ? AND step = ?"
-_CHANGE = """INSERT INTO changes VALUES (?, ?, ?, ?, ?)
-    ON CONFLICT (job, step, path) DO UPDATE SET after = excluded.after"""
+_CHANGE = """INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)
+    ON CONFLICT (job, step, path) DO UPDATE SET after = excluded.after, own = own OR excluded.own"""
 _START = """INSERT INTO attempts (job, number, stage, agent, model, first_step, processes)
     VALUES (?, ?, ?, ?, ?, ?, ?)"""
 _SPAWN = "UPDATE attempts SET processes = ? WHERE job = ? AND number = ? AND NOT inherited"

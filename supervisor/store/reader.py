@@ -9,7 +9,7 @@ from pathlib import Path
 from .. import blobs
 from ..core.checkpoint import Change, Checkpoint, Entry, File, GitState, net
 from ..core.lineage import Span, contains, lineage
-from ..core.words import Json, Note, Refusal, Step, require_step
+from ..core.words import Json, Note, Step, no_such_job, require_step
 from . import schema
 
 LATEST = 2**62  # as a step: whatever the latest is
@@ -51,7 +51,7 @@ class Reader:
     def row(self, job: int) -> sqlite3.Row:
         found = self.db.execute("SELECT * FROM jobs WHERE job = ?", (min(job, LATEST),)).fetchone()
         if found is None:
-            raise Refusal(f"There is no job {job}. `outlast ls` lists the jobs.")
+            raise no_such_job(job)
         return found
 
     def latest(self, job: int) -> int:
@@ -127,6 +127,22 @@ class Reader:
         rows = self.db.execute(sql, (job, min(start, end), max(start, end)))
         found = net(Change(path, _entry(before), _entry(after)) for path, before, after in rows)
         return [c if start <= end else Change(c.path, c.after, c.before) for c in found if c.visible]
+
+    def work(self, job: int, at: int) -> list[Change]:
+        """The job's own changes up to a step: not what a checkout's filters or a merge of the base made."""
+        sql = "SELECT step, path, before, after, own FROM changes WHERE job = ? AND step <= ? ORDER BY step"
+        changes: list[Change] = []
+        touched: set[str] = set()
+        for step, path, before, after, own in self.db.execute(sql, (job, at)):
+            if step or own:
+                changes.append(Change(path, _entry(before), _entry(after)))
+            if own:
+                touched.add(path)
+        return [change for change in net(changes) if change.path in touched and change.visible]
+
+    def pins(self, job: int) -> set[str]:
+        rows = self.db.execute("SELECT pins FROM heads WHERE job = ?", (job,))
+        return {pin for (pins,) in rows for pin in json.loads(pins)}
 
     def git_state(self, job: int, at: int) -> GitState | None:
         sql = "SELECT head, blob, pins FROM heads WHERE job = ? AND step <= ? ORDER BY step DESC LIMIT 1"

@@ -1,6 +1,5 @@
 """Checks the store against itself and against the repositories."""
 
-import json
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -13,17 +12,11 @@ from .. import blobs
 from ..core.job import Job
 from ..git import GitError, git
 from . import schema
-from .history import STATE, advance, entries
-from .projections import TABLES, project
+from .history import STATE, advance, entries, load
+from .projections import BLOBS_IN_USE, TABLES, project
 from .reader import Reader
 
-_BLOBS = """
-    SELECT json_extract(after, '$[1]') FROM changes WHERE job = :job AND after LIKE '[%'
-    UNION SELECT json_extract(before, '$[1]') FROM changes WHERE job = :job AND before LIKE '[%'
-    UNION SELECT blob FROM heads WHERE job = :job
-    UNION SELECT text_blob FROM steps WHERE job = :job
-    UNION SELECT output_blob FROM steps WHERE job = :job
-    EXCEPT SELECT id FROM blobs"""
+_BLOBS = f"SELECT blob FROM ({BLOBS_IN_USE}) WHERE job = :job EXCEPT SELECT id FROM blobs"
 
 
 def problems(reader: Reader) -> list[str]:
@@ -81,15 +74,18 @@ def _refold(reader: Reader, job_id: int) -> Iterator[str]:
 def _missing(reader: Reader, job: int) -> Iterator[str]:
     """A blob that the store lacks must be a file of the base commit. Each commit must be there, and pinned."""
     row = reader.row(job)
-    pins = {
-        pin
-        for (text,) in reader.db.execute("SELECT pins FROM heads WHERE job = ?", (job,))
-        for pin in json.loads(text)
-    }
+    # A fork's inherited pins are made with its worktree.
+    pins = reader.pins(job) if load(reader, job).prepared else set[str]()
     absent = {blob for (blob,) in reader.db.execute(_BLOBS, {"job": job}) if blob}
+    if not absent and not pins:
+        return
     try:
         listing = git(row["repo"], "ls-tree", "-r", "-z", row["base"]).split(b"\0")[:-1]
-        pinned = git(row["repo"], "for-each-ref", "--format=%(objectname)", "refs/outlast/").decode().split()
+        pinned = (
+            git(row["repo"], "for-each-ref", "--format=%(objectname)", f"refs/outlast/{row['uid']}/")
+            .decode()
+            .split()
+        )
     except (GitError, OSError) as error:
         yield f"its base commit cannot be read in {row['repo']} ({error})"
         return

@@ -8,11 +8,12 @@ from ...adapters.profile import make_adapter
 from .. import python, sockets
 from ..core import events as e
 from ..core.brief import REMINDER
-from ..core.text import count
+from ..core.text import count, middle_cut
+from ..core.words import NOTE_LIMIT
 from . import messages as m
-from .attempt import Site
 from .host import Host
 from .mcp import LINE_LIMIT
+from .site import Site
 
 SETTLED_MS = 300  # how long files must lie still before an agent with no barrier gets a checkpoint
 NEVER_SETTLED_MS = 30_000
@@ -22,7 +23,6 @@ class AgentAttempt(Host):
     def __init__(self, site: Site, order: m.Work) -> None:
         super().__init__(site, order)
         self._order = order
-        self._plain = order.profile.adapter == "command"  # no barrier, and no conversation to go on with
         self._adapter: c.Adapter | None = None
         self._remembered = False
         self._replied = False
@@ -32,7 +32,7 @@ class AgentAttempt(Host):
     async def work(self) -> m.Done:
         await asyncio.start_unix_server(self.server.serve, sock=sockets.listen(self.socket), limit=LINE_LIMIT)
         async with asyncio.TaskGroup() as group:
-            helper = group.create_task(self._checkpoint_when_settled() if self._plain else self._pass_on())
+            helper = group.create_task(self._checkpoint_when_settled() if self.plain else self._pass_on())
             try:
                 await self._converse()
                 return self._judge()
@@ -67,7 +67,8 @@ class AgentAttempt(Host):
     async def _converse(self) -> None:
         if not await self._reopen():
             await self._begin(None, "a fresh agent gets the brief", self._order.brief)
-        if self._replied and not self.tools.report and not self._plain:
+        answered = self._order.read_only and self.last_words
+        if self._replied and not (self.tools.report or self.plain or answered):
             await self._turn("reminded to report", REMINDER)
 
     async def _reopen(self) -> bool:
@@ -91,7 +92,7 @@ class AgentAttempt(Host):
         scratch.mkdir(exist_ok=True)
         relay = python.command("supervisor.worker.relay", self.socket)
         model = order.agent.model or order.profile.model
-        launch = c.Launch(order.profile.command, site.worktree, self.env, scratch, relay, model)
+        launch = c.Launch(order.profile.command, site.start, self.env, scratch, relay, model, order.spent)
         self._adapter = make_adapter(order.profile.adapter, launch, self)
         await self._adapter.open(conversation)
         await self._turn(title, prompt, e.Heard(step=order.told))
@@ -115,8 +116,8 @@ class AgentAttempt(Host):
             if verdict == "pass":
                 return m.Done(ended=e.Ended(outcome="passed", text=summary))
             return self.failed("halt", f"{self.agent} reported {verdict}: {summary}")
-        if self._replied or self._plain:
-            return m.Done(unreported=self.last_words)
+        if self._replied or self.plain:
+            return m.Done(unreported=middle_cut(self.last_words, NOTE_LIMIT))
         return self.failed("provider", f"{self.agent} gave an empty reply")
 
     def _explain(self, failure: c.Failure) -> m.Done:

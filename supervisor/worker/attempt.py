@@ -2,41 +2,22 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from pathlib import Path
 
-from ...adapters.child import cut
 from ..core import events as e
-from ..core.plan import Limits
-from ..core.text import Mask, unicode
 from . import messages as m
-from .link import Link
-from .recorder import Recorder
-from .tree import Tree
+from .site import Site
 
 STOPPED = m.Done(ended=e.Ended(outcome="stopped"))
 
 
-@dataclass(frozen=True)
-class Site:
-    """An open worktree, and the means to work in it."""
-
-    link: Link
-    recorder: Recorder
-    tree: Tree
-    worktree: Path
-    folder: Path
-    env: dict[str, str]
-
-
 class Attempt(ABC):
-    def __init__(self, site: Site, limits: Limits, env: dict[str, str]) -> None:
+    def __init__(self, site: Site, env: dict[str, str]) -> None:
         self.site = site
-        self.limits = limits
+        self.limits = site.limits
         self.env = env
         self.calls: set[str] = set()  # the running ones
         self.pausing = False
-        self._mask = Mask(site.env, env)
+        self.clean = site.cleaner(env)
         self._quiet = 0.0
         self._result: asyncio.Future[m.Done] = asyncio.get_running_loop().create_future()
 
@@ -50,6 +31,9 @@ class Attempt(ABC):
     async def wind_down(self) -> None:  # noqa: B027
         """Ask the program to stop, before its processes are ended."""
 
+    async def tidy(self) -> None:  # noqa: B027
+        """Put the worktree in order, after the processes are gone and before the last checkpoint."""
+
     async def run(self) -> m.Done:
         working, timing = asyncio.create_task(self.work()), asyncio.create_task(self._keep_time())
         try:
@@ -62,6 +46,7 @@ class Attempt(ABC):
             await asyncio.to_thread(self.site.tree.survey)
             await self.wind_down()
             await self.site.tree.end()
+        await self.tidy()
         await self.site.recorder.checkpoint(full=True)
         return self._result.result()
 
@@ -81,10 +66,6 @@ class Attempt(ABC):
 
     def alive(self) -> None:
         self._quiet = 0
-
-    def clean(self, text: str) -> str:
-        """Every text from a program passes through here on its way to the journal."""
-        return cut(self._mask(unicode(text)))
 
     def failed(self, cause: e.Cause, text: str, resets_at: float | None = None) -> m.Done:
         return m.Done(

@@ -23,7 +23,7 @@ UNATTENDED = {
 INHERITED_IN_ERROR = (*LOCATION_VARIABLES, "OLDPWD", "OUTLAST_SOCKET", "OUTLAST_BRIEF", "GPG_TTY")
 
 
-def environment(job: int, place: Place) -> dict[str, str]:
+def environment(job: int, place: Place, port: int) -> dict[str, str]:
     """The worker's own, which is the job's, with this installation's `outlast` first on the PATH."""
     program = Path(place.folder, "bin", "outlast")
     program.parent.mkdir(parents=True, exist_ok=True)
@@ -31,4 +31,8 @@ def environment(job: int, place: Place) -> dict[str, str]:
     program.chmod(0o700)
     inherited = {name: value for name, value in os.environ.items() if name not in INHERITED_IN_ERROR}
     path = os.pathsep.join([str(program.parent), os.environ.get("PATH", os.defpath)])
-    return inherited | UNATTENDED | {"PATH": path, "PWD": place.worktree, "OUTLAST_JOB": str(job)}
+    return (
+        inherited
+        | UNATTENDED
+        | {"PATH": path, "PWD": place.worktree, "OUTLAST_JOB": str(job), "OUTLAST_PORT": str(port)}
+    )

@@ -5,12 +5,15 @@ import json
 from abc import abstractmethod
 
 from ...adapters import contract as c
+from ...adapters.child import cut
 from ..core import events as e
+from ..core.rules import decide
 from ..core.text import headline
 from ..git import GitError
 from ..workspace.workspace import WorkspaceError
 from . import messages as m
-from .attempt import STOPPED, Attempt, Site
+from .attempt import STOPPED, Attempt
+from .site import Site
 from .tools import Tools
 
 LONGEST_TITLE = 2_000
@@ -23,7 +26,9 @@ NOBODY_TO_ASK = "This needs a person's approval, and none can be asked. Do witho
 class Host(Attempt):
     def __init__(self, site: Site, order: m.Work) -> None:
         self.socket = str(site.folder / "worker.sock")
-        super().__init__(site, order.limits, site.env | order.profile.env | {"OUTLAST_SOCKET": self.socket})
+        super().__init__(site, site.env | order.profile.env | {"OUTLAST_SOCKET": self.socket})
+        self.plain = order.profile.adapter == "command"  # no barrier and no conversation: only output
+        self._rules = order.rules
         self.agent = order.agent.name
         self.tools = Tools(site, self.agent, self.clean)
         self.server = self.tools.server()
@@ -39,11 +44,12 @@ class Host(Attempt):
     async def barrier(self, call: c.Call) -> str | None:
         if self.pausing:
             self.finish(STOPPED)
+        refusal = self._ruling(call)
         if not self.over:
-            await self._open(call)
+            await self._open(call, refusal)
         if self.over:
             await asyncio.Event().wait()  # held until the agent is ended
-        return None
+        return refusal
 
     async def permit(self, call: c.Call, why: str) -> str | None:
         """We never loosen what the agent's own settings ask for."""
@@ -88,15 +94,24 @@ class Host(Attempt):
             return
         step = e.Opened(kind=said.kind, title=headline(text), text=text, agent=self.agent)
         if said.kind == "message":
-            self.last_words = text
+            self.last_words = cut(f"{self.last_words}\n{text}".lstrip("\n")) if self.plain else text
         await self.site.recorder.record(step, *(self.working() if said.kind == "message" else []))
 
-    async def _open(self, call: c.Call) -> None:
+    def _ruling(self, call: c.Call) -> str | None:
+        site = self.site
+        match decide(self._rules, call, str(site.worktree), str(site.start), self.env.get("HOME", "")):
+            case "deny", rule:
+                return f"The owner's rule forbids this: {rule}"
+            case "ask", rule:
+                return f"{NOBODY_TO_ASK} The rule: {rule}"
+            case _:
+                return None
+
+    async def _open(self, call: c.Call, refusal: str | None = None) -> None:
         self.alive()
-        if call.tool in SELF_RECORDING:
+        if call.tool in SELF_RECORDING and not refusal:
             await self.checkpoint(*self.working())
             return
-        self.calls.add(call.id)
         step = e.Opened(
             kind="tool",
             title=self.clean(call.title)[:LONGEST_TITLE],
@@ -107,7 +122,10 @@ class Host(Attempt):
             tool=call.kind,
             under=call.parent,
         )
-        await self.checkpoint(step, *self.working())
+        denial = [e.Closed(call=call.id, status="denied", text=self.clean(refusal))] if refusal else []
+        if not refusal:
+            self.calls.add(call.id)
+        await self.checkpoint(step, *denial, *self.working())
 
     async def _close(self, result: c.Result) -> None:
         if result.call in self.calls:

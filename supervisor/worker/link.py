@@ -40,7 +40,7 @@ class Link:
         self._writer.write(frame)
         return await asyncio.shield(answer)
 
-    async def receive(self) -> m.Order | m.Stop | m.Steer:
+    async def receive(self) -> m.Assign | m.Order | m.Stop | m.Steer:
         while True:
             message, payload = await m.receive(self._reader, m.TO_WORKER)
             self.missed_beats = 0

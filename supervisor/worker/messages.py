@@ -11,9 +11,10 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import Field, TypeAdapter
 
 from ...adapters.profile import Profile
-from ..core.checkpoint import Checkpoint, Place
-from ..core.events import Checkpointed, Ended, Event, Model
+from ..core.checkpoint import Checkpoint, Entry, Place
+from ..core.events import Cause, Checkpointed, Ended, Event, Model
 from ..core.plan import Agent, Limits
+from ..core.rules import Rules
 
 BEAT = 2.0  # seconds between heartbeats
 MISSED_BEATS = 15  # after which a worker takes its supervisor for lost
@@ -22,15 +23,31 @@ _LENGTHS = struct.Struct(">II")
 T = TypeVar("T")
 
 
-class Open(Model):
-    """Make or mend the worktree, and record it as found. Always the first order."""
+class Assign(Model):
+    """The first message: which job this worker is for."""
 
-    type: Literal["open"] = "open"
+    type: Literal["assign"] = "assign"
     job: int
     place: Place
+    port: int
+    subfolder: str
+    limits: Limits
+
+
+class Open(Model):
+    """Make or mend the worktree, and record it as found. Orders that work in the worktree come after it."""
+
+    type: Literal["open"] = "open"
     stored: Checkpoint | None
     restoring: Checkpoint | None
     watch: bool
+    carry: bool  # the checkout's uncommitted files
+    pins: set[str]  # that a fork's history needs
+
+
+class Copy(Model):
+    type: Literal["copy"] = "copy"
+    patterns: list[str]
 
 
 class Restore(Model):
@@ -43,9 +60,11 @@ class Work(Model):
     type: Literal["work"] = "work"
     agent: Agent
     profile: Profile
-    limits: Limits
+    rules: Rules
+    read_only: bool
     brief: str
     conversation: str | None
+    spent: float | None  # on that conversation
     update: str  # sent in place of the brief, if the conversation reopens
     told: int  # the step that both are written at
 
@@ -53,12 +72,47 @@ class Work(Model):
 class Check(Model):
     type: Literal["check"] = "check"
     commands: tuple[str, ...]
-    limits: Limits
+    folder: str = ""
+    failure: Cause = "check_failed"
 
 
 class Commit(Model):
     type: Literal["commit"] = "commit"
     message: str
+
+
+class Merge(Model):
+    type: Literal["merge"] = "merge"
+    onto: str
+
+
+class Squash(Model):
+    """Make the user's own commit of the work, on the branch's tip."""
+
+    type: Literal["squash"] = "squash"
+    onto: str
+    message: str
+
+
+class Revert(Model):
+    type: Literal["revert"] = "revert"
+    onto: str
+    commit: str
+
+
+class Advance(Model):
+    type: Literal["advance"] = "advance"
+    onto: str
+    commit: str
+    replaceable: dict[str, Entry]
+
+
+class Clear(Model):
+    """Tear down, and remove the worktree. After an Open, it refuses if that would lose something."""
+
+    type: Literal["clear"] = "clear"
+    teardown: str | None
+    everything: bool
 
 
 class Stop(Model):
@@ -108,12 +162,16 @@ class Done(Model):
     error: str | None = None
     ended: Ended | None = None
     unreported: str | None = None  # the last words of an agent that finished without a report
-    restored: Checkpointed | None = None
+    found: Checkpointed = Checkpointed()  # what a restore or a merge changed, which is not yet recorded
+    commit: str | None = None  # that was merged, made or arrived at
+    conflicts: tuple[str, ...] = ()
+    built: bool = False  # the worktree is new
+    freed: int = 0  # bytes
     notices: list[str] = []  # noqa: RUF012
 
 
-Order = Open | Restore | Work | Check | Commit
-ToWorker = Order | Stop | Steer | Beat | Answer
+Order = Open | Copy | Restore | Work | Check | Commit | Merge | Squash | Revert | Advance | Clear
+ToWorker = Assign | Order | Stop | Steer | Beat | Answer
 FromWorker = Record | Save | Ask | Done
 TO_WORKER: TypeAdapter[ToWorker] = TypeAdapter(Annotated[ToWorker, Field(discriminator="type")])
 FROM_WORKER: TypeAdapter[FromWorker] = TypeAdapter(Annotated[FromWorker, Field(discriminator="type")])

@@ -16,12 +16,20 @@ T = TypeVar("T")
 
 
 class Recorder:
-    def __init__(self, link: Link, place: Place, *, watch: bool) -> None:
-        self.workspace = Workspace(place, self._save, self._load, watch=watch and LINUX)
+    workspace: Workspace  # once it is opened
+
+    def __init__(self, link: Link) -> None:
+        self.is_open = False
         self._link = link
         self._loop = asyncio.get_running_loop()
         self._turn = asyncio.Lock()
         self._pending: set[asyncio.Task[Any]] = set()
+
+    async def open(self, place: Place, order: m.Open) -> list[str]:
+        self.workspace = Workspace(place, self._save, self._load, watch=order.watch and LINUX)
+        notices = await self.do(lambda workspace: workspace.open(order.stored, order.restoring))
+        self.is_open = True
+        return notices
 
     @property
     def busy(self) -> bool:
@@ -40,6 +48,9 @@ class Recorder:
             return any(change.visible for change in found.changes)
 
         return await self._in_turn(both)
+
+    async def do(self, operation: Callable[[Workspace], T]) -> T:
+        return await self._in_turn(lambda: asyncio.to_thread(operation, self.workspace))
 
     async def look(self, *, full: bool) -> e.Checkpointed:
         """The workspace reports each change once, so the caller must see that this is recorded."""

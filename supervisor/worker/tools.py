@@ -10,8 +10,8 @@ from ..core import steps
 from ..core.text import headline
 from ..core.words import NOTE_LIMIT, NoteKind, Refusal, Verdict, within
 from . import messages as m
-from .attempt import Site
 from .mcp import McpServer, Resource
+from .site import Site
 
 KINDS = tuple(kind for kind in get_args(NoteKind) if kind != "feedback")  # that one is for people
 VERDICTS = get_args(Verdict)

@@ -89,12 +89,11 @@ def test_a_huge_output_keeps_its_head_and_tail(user):
     assert 900_000 < len(output) <= 1_000_000
 
 
-def test_uncommitted_changes_and_an_unread_config_are_said_plainly(user):
-    (user.repo / ".outlast.toml").touch()
+def test_uncommitted_changes_are_said_plainly(user):
+    (user.repo / "draft").touch()
     user.plain("a", "touch a")
     said = user.attempt("run", "Work", "--agent", "a").stderr
     assert "without your 1 uncommitted change" in said
-    assert ".outlast.toml is not read" in said
 
 
 def test_reading_and_sending_import_nothing_heavy(user):

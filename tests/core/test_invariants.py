@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from outlast.supervisor.core import commands, policy, steps
+from outlast.supervisor.core import commands, failures, landing, policy, steps
 from outlast.supervisor.core import events as e
 from outlast.supervisor.core.checkpoint import Change, File, GitState
 from outlast.supervisor.core.job import apply, begin
@@ -15,7 +15,7 @@ from outlast.supervisor.store.history import STATE
 
 from ..support.plans import plan
 
-FAILURES = sorted(set(policy.REMEDIES) - {"check_failed"})
+FAILURES = sorted(set(failures.REMEDIES) - {"check_failed", "rejected"})
 
 
 class World:
@@ -40,6 +40,8 @@ class World:
             self.at_step[self.job.step] = self.job
 
     def person(self, command, *args, **options):
+        if self.job.chore and command is not commands.stop:
+            return  # the supervisor makes such a command wait
         with suppress(Refusal):
             events = command(self.job, *args, **options)
             self.append(events)
@@ -50,16 +52,27 @@ class World:
         self.person(commands.stop, gently=bool(n % 2))
 
     def tell(self, _):
-        self.person(commands.tell, "feedback", "More.", "tester")
+        if not self.job.landed:
+            self.person(commands.tell, "feedback", "More.", "tester")
+
+    def finish(self, n):
+        match n % 8:
+            case 0:
+                self.person(commands.cancel)
+            case 1 | 2:
+                self.person(landing.sync, None)
+            case 3:
+                self.person(landing.revert)
+            case _:
+                self.person(landing.land, None, "A message")
 
     def resume(self, _):
         self.person(commands.resume, None, "tester")
 
     def redirect(self, n):
-        if not self.job.intent or self.job.hold == "blocked":
-            to = None if n % 3 == 0 else n % (self.job.step + 1)
-            agent = Agent("other") if n % 5 < 2 else None
-            self.person(commands.redirect, e.Intent("tester", to, agent), go=bool(n % 2))
+        to = None if n % 3 == 0 else n % (self.job.step + 1)
+        agent = Agent("other") if n % 5 < 2 else None
+        self.person(commands.redirect, e.Intent("redirect", "tester", to, agent), go=bool(n % 2))
 
     def crash(self, _):
         self.running = False
@@ -72,7 +85,7 @@ class World:
         self.running = False
 
     def cannot_open(self, _):
-        if not self.running and policy.next_action(self.job, self.now) in ("recover", "prepare", "redirect"):
+        if not self.running and policy.next_action(self.job, self.now):
             self.append(policy.give_up(self.job, "No repository"))
             self.stopped_by_person = False
 
@@ -83,23 +96,31 @@ class World:
             self.append(
                 steps.admit(self.job, [found, opened if n % 2 else e.Closed(call=opened.call, status="ok")])
             )
-            self.verified &= self.job.stage.kind == "check"
 
     def end(self, n):
         if not self.running:
             return
-        checking = self.job.stage.kind == "check"
-        ended = e.Ended(outcome="failed", failure="check_failed" if checking else FAILURES[n % len(FAILURES)])
+        kind = self.job.task.kind
+        causes = {"check": ["check_failed"], "setup": ["setup"], "land": ["setup", "rejected"]}.get(
+            kind, FAILURES
+        )
+        ended = e.Ended(outcome="failed", failure=causes[n % len(causes)])
         if n % 3:
-            ended = e.Ended(outcome="stopped" if policy.must_stop(self.job) and n % 2 else "passed")
-        self.running, self.verified = False, checking and ended.outcome == "passed"
+            outcome = "stopped" if policy.must_stop(self.job) and n % 2 else "passed"
+            ended = e.Ended(outcome=outcome, commit="c" * 40 if kind == "land" and n % 7 else None)
+        self.running = False
+        self.verified = ended.outcome == "passed" if kind == "check" else self.verified
+        was_landing = self.job.landing
         self.append(policy.conclude(self.job, ended, self.now))
-        if self.job.status == "completed":
+        if self.job.status == "completed" and not was_landing:
             assert ended.outcome == "passed"
-            assert not self.unheard, "completed with feedback that no agent was given"
-            assert self.verified or len(self.plan.workflow.stages) == 1, "completed without its checks"
+            self.assert_finished()
 
-    def act(self, _=None):
+    def assert_finished(self):
+        assert not self.unheard, "finished with feedback that no agent was given"
+        assert self.verified or not self.plan.workflow.final_checks, "finished without its checks"
+
+    def act(self, n=0):
         job = self.job
         match action := None if self.running else policy.next_action(job, self.now):
             case "recover":
@@ -111,21 +132,40 @@ class World:
                 self.append(commands.fulfil(job, job.intent, then and (then, e.Checkpointed())))
                 assert job.intent.agent or not then or self.job.progress == then
                 assert self.job.conversation is None
+                self.verified = then.checks == "passed" if then else self.verified
+            case "sync":
+                self.verified &= n % 3 == 0
+                self.append(
+                    landing.merged(job, "t" * 40 if n % 3 else None, ["a"] * (n % 3 == 2), e.Checkpointed())
+                )
+            case "revert":
+                self.append(landing.committed(job, "r" * 40))
+            case "advance":
+                self.append(landing.advanced(job, arrived=n % 4 < 3))
+            case "clear":
+                self.append([e.Furnished(done=False), e.Intended(intent=None)])
             case "go_back":
-                self.append([policy.go_back(job)])
+                self.append([steps.go_back(job, job.step)])
             case "sleep":
                 self.now = job.wake_at
             case "attempt":
-                assert not self.stopped_by_person, "a job that a person stopped has started"
-                self.append(policy.start(job, Process(1, 1.0)))
-                self.running = True
-                if job.stage.kind == "agent":
-                    self.append([e.Heard(step=job.step), e.Conversed(conversation="c")])
-                    self.unheard = False
+                self.start()
         return action
 
-    def settle(self, _=None):
-        assert any(self.act() is None for _ in range(10)), "the driver spins"
+    def start(self):
+        job = self.job
+        assert not self.stopped_by_person, "a job that a person stopped has started"
+        assert not job.landed, "a landed job has started"
+        if job.task.kind == "land":
+            self.assert_finished()
+        self.append(policy.start(job, Process(1, 1.0)))
+        self.running = True
+        if job.acting:
+            self.append([e.Heard(step=job.step), e.Conversed(conversation="c")])
+            self.unheard = self.verified = False
+
+    def settle(self, n=0):
+        assert any(self.act(n) is None for _ in range(20)), "the driver spins"
 
     def check(self):
         job = self.job
@@ -134,11 +174,11 @@ class World:
         assert job.status not in MOVING or policy.next_action(job, self.now), "moving, with nothing to do"
         assert job.status != "blocked" or "`outlast " in job.reason
         assert job.retries <= self.plan.limits.retries
-        assert len(STATE.dump_json(replace(job, reason=None))) < 2_500, "the state grows"
+        assert len(STATE.dump_json(replace(job, reason=None))) < 3_000, "the state grows"
 
 
 MOVES = ["stop", "tell", "resume", "redirect", "crash", "lose_worker", "cannot_open", "call", "act"]
-MOVES += ["settle", "end"] * 5
+MOVES += ["settle", "end"] * 6 + ["finish"] * 2
 moves = st.lists(st.tuples(st.sampled_from(MOVES), st.integers(0, 209)), min_size=30, max_size=120)
 
 
@@ -157,16 +197,18 @@ def test_random_commands_and_crashes(checks, moves):
 
     # Wherever it has got to, `resume` and agents that succeed bring it to its end.
     world.end(2)
+    world.settle()
     world.resume(0)
-    for _ in range(6):
+    for _ in range(10):
         world.settle()
         world.end(2)
-    assert world.job.status == "completed"
+    assert world.job.status in ("completed", "reverted")
 
 
 @given(st.lists(st.sampled_from(sorted(set(FAILURES) - {"rate_limit"})), min_size=40, max_size=40))
 def test_failures_alone_always_end_in_a_block(failures):
     world = World([])
+    world.append([e.Furnished(done=True)])
     for failure in failures:
         world.settle()
         if world.running:

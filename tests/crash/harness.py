@@ -5,10 +5,8 @@
 The seed fixes what is done and who is killed. Where a random moment falls also depends on the machine.
 """
 
-import os
 import random
 import shutil
-import signal
 import sys
 import tempfile
 import time
@@ -17,14 +15,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-import psutil
 from outlast.supervisor.core.checkpoint import File
 from outlast.supervisor.core.words import MOVING, Refusal
 from outlast.supervisor.service import checkout
 from outlast.supervisor.store import jobs, verify
 
 from ..support import sealed
-from ..support.user import User, gone, note, report, shell, until
+from ..support.user import User, note, report, shell, until
+from .killer import Killer
 
 CALLS = 4
 FINAL = {f"part/{n}/value": f"value {n}\n" for n in range(CALLS)}
@@ -40,28 +38,38 @@ RESTORING = [
     "restore.written",
     "restore.unrecorded",
 ]
+MERGING = ["restore.intended", "merge.done"]
+ADVANCING = ["land.intended", "land.files", "land.advanced"]
+LANDING = ["land.committed", *ADVANCING]
 # Each operation, and the named points that it passes.
 OPERATIONS = {
     "run": [*ALWAYS, *WORKING, "worktree.added"],
     "swap": [*ALWAYS, *WORKING, *RESTORING],
     "rewind": [*ALWAYS, *RESTORING],
     "fork": [*ALWAYS, *WORKING, "worktree.added"],
+    "sync": [*ALWAYS, *MERGING],
+    "land": [*ALWAYS, *MERGING, *LANDING, "remove.begun"],
+    "revert": [*ALWAYS, *ADVANCING],
+    "rm": [*ALWAYS[:2], "remove.begun", "remove.unrecorded"],
 }
-VICTIMS = ["supervisor", "worker", "agent", "all"]
+VICTIMS = ["supervisor", "worker", "all", "agent"]
+WITH_AGENTS = ("run", "swap", "rewind", "fork")
 
 
 class Harness:
     def __init__(self, user, seed):
         self.user = user
         self.random = random.Random(seed)
+        self.killer = Killer(user)
         self.tally = Counter()
-        self.faults = user.folder / "faults"
-        self.faults.mkdir()
-        self.seen = {}  # (job, step): the step as a client first saw it finished, or last saw it running
+        self.seen = {}  # (job, step): the step as a client last saw it
         self.listed = None
-        self.job = None
-        user.env["OUTLAST_FAULTS"] = str(self.faults)
+        self.removing = None
+        self.first = 1  # older jobs are done with
+        self.job = None  # completed, and ready for the next operation
+        user.identify()
         user.configure(limits={"retries": 5})
+        (user.repo / "draft").write_text("The person's own.\n")
         calls = [shell(f"sh {Path(__file__).with_name('agent.sh')} {n}") for n in range(CALLS)]
         for name in ("one", "two"):
             user.scripted(
@@ -69,38 +77,53 @@ class Harness:
             )
 
     def random_round(self):
-        operation = self.random.choice(list(OPERATIONS)) if self.job else "run"
+        if self.job is None:
+            operation = "run"
+        elif self.user.show(self.job)["landed"]:
+            operation = "revert"
+        else:
+            operation = self.random.choice([*WITH_AGENTS[1:] * 2, "run", "sync", "land", "rm"])
         point = self.random.choice(OPERATIONS[operation]) if self.random.random() < 0.5 else None
-        return self.round(operation, point, self.random.choice(VICTIMS))
+        return self.round(operation, point, self.random.choice(VICTIMS[: 3 + (operation in WITH_AGENTS)]))
 
     def round(self, operation, point, victim):
         """One operation, one kill, and every check. False if the victim was not there to be killed."""
         dice = random.Random(self.random.random())
         command = self._prepare(operation, point, dice)
+        tip = self.user.git("rev-parse", "main")
         if point:
-            (self.faults / point).touch()
+            self.killer.arm(point)
         with ThreadPoolExecutor() as pool:
             sending = pool.submit(command)
             self._await_moment(point, victim, sending, dice)
-            killed = self._kill(victim, point)
+            killed = self.killer.kill(victim, point)
             with suppress(Refusal):
                 sending.result()
         self._look()
         self._recover()
         self._check()
-        for job in self._jobs():
-            if job["status"] != "completed":
-                self._finish(job["id"])
+        self._finish(operation, command)
         self._check()
-        self.job = max((job["id"] for job in self._jobs()), default=None)
+        self._check_checkout(operation, tip)
+        self._move_on(operation)
         if killed:
-            self.tally.update(["kills", operation, victim, point or "random moment"])
+            self.tally.update(
+                ["kills", operation, f"victim {victim}", "named point" if point else "random moment"]
+            )
         return killed
 
     def _prepare(self, operation, point, dice):
         client, job = self.user.client, self.job
         if operation == "run":
             return lambda: checkout.run(client, self.user.repo, "Work", agent="one", checks=[CHECK])
+        if operation in ("sync", "land"):
+            (self.user.repo / "README").write_text(f"{dice.random()}\n")
+            self.user.git("commit", "-m", "Move main", "README")
+        if operation == "rm":
+            self.removing = job
+            return lambda: client.send("rm", job=job, force=True)
+        if operation not in WITH_AGENTS:
+            return lambda: client.send(operation, job=job)
         steps = self.user.steps(job)
         at = dice.randrange(len(steps))
         if point in RESTORING:  # a step with some of the calls' files, so that the restore deletes and writes
@@ -116,47 +139,11 @@ class Harness:
             return not any(job["status"] in MOVING for job in self._look()) and done
 
         if point:
-            until(lambda: self._frozen() or over(), point)
+            until(lambda: self.killer.frozen() or over(), point)
             return
-        until(lambda: self._victims(victim) or over(), victim)
-        deadline = time.monotonic() + dice.uniform(0, 1.5) * dice.random()
+        until(lambda: self.killer.victims(victim) or over(), victim)
+        deadline = time.monotonic() + dice.uniform(0, 2.5) * dice.random()
         until(lambda: over() or time.monotonic() > deadline)
-
-    def _frozen(self):
-        pids = [int(path.suffix[1:]) for path in self.faults.iterdir() if path.suffix[1:].isdigit()]
-        return [pid for pid in pids if psutil.Process(pid).status() == psutil.STATUS_STOPPED]
-
-    def _victims(self, victim):
-        """Found from the supervisor that holds this state folder downwards, so they are all ours."""
-        state = str(self.user.home.state)
-        found = {"supervisor": [], "worker": [], "agent": []}
-        for supervisor in psutil.Process().children():
-            with suppress(psutil.Error):
-                if state in supervisor.cmdline():
-                    found["supervisor"].append(supervisor)
-                    for process in supervisor.children(recursive=True):
-                        with suppress(psutil.Error):
-                            words = process.cmdline()
-                            found["worker"] += [process] if "outlast.supervisor.worker" in words else []
-                            found["agent"] += [process] if "outlast.adapters.scripted" in words else []
-        return [each for name, processes in found.items() for each in processes if victim in (name, "all")]
-
-    def _kill(self, victim, point):
-        if point:
-            with suppress(FileNotFoundError):
-                (self.faults / point).unlink()
-        frozen = until(self._frozen) if any(self.faults.iterdir()) else []
-        victims = self._victims(victim) if frozen or not point else []
-        for process in victims:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        until(lambda: all(gone(process.pid) for process in victims))
-        for path in list(self.faults.iterdir()):
-            path.unlink()
-        for pid in frozen:
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGCONT)
-        return bool(victims)
 
     def _recover(self):
         """Any command starts a supervisor, which recovers. If the old one lives, it does so by itself."""
@@ -171,49 +158,80 @@ class Harness:
         until(still, "the jobs to stop moving")
         assert not self.user.processes(), "a process was left"
 
-    def _finish(self, job):
-        shown = self.user.show(job)
-        assert shown["status"] in ("paused", "interrupted"), shown
-        self.user.client.send("resume", job=job)
+    def _finish(self, operation, command):
+        """As a person would: resume what has stopped, and give again a command that never arrived."""
+        for job in self._jobs():
+            if job["status"] not in ("completed", "reverted"):
+                assert job["status"] in ("paused", "interrupted"), job
+                self.user.client.send("resume", job=job["id"])
         self._recover()
-        assert self.user.show(job)["status"] == "completed", self.user.text("trace", job)
+        job = next((job for job in self._jobs() if job["id"] == self.job), None)
+        lost = {"land": job and not job["landed"], "revert": job and job["status"] != "reverted", "rm": job}
+        if lost.get(operation):
+            command()
+        wanted = "reverted" if operation == "revert" else "completed"
+        assert all(job["status"] == wanted for job in self._jobs()), self._jobs()
+
+    def _move_on(self, operation):
+        newest = max((job["id"] for job in self._jobs()), default=None)
+        if operation in ("rm", "revert"):
+            self.first, self.job = self.job + 1, None
+        elif newest:
+            self.first = self.job = newest
 
     def _jobs(self):
-        """The job in hand, and any that has come since."""
         with self.user.client.read() as reader:
-            return [job for job in jobs.listing(reader) if job["id"] >= (self.job or 0)]
+            return [job for job in jobs.listing(reader) if job["id"] >= self.first]
 
     def _look(self, again=False):
         """As a client: note each step, and compare it with what was seen before."""
-        listed = self._jobs()
-        if listed == self.listed and not again:
-            return listed
-        self.listed = listed
-        present = {(job["id"], s["step"]): s for job in listed for s in self.user.steps(job["id"])}
+        with self.user.client.read() as reader:
+            listed = [job for job in jobs.listing(reader) if job["id"] >= self.first]
+            if listed == self.listed and not again:
+                return listed
+            present = {(job["id"], s.step): s for job in listed for s in jobs.trace(reader, job["id"])}
         for key, old in self.seen.items():
-            if key[0] >= (self.job or 0):
+            if key[0] >= self.first and key[0] != self.removing:
                 assert key in present, f"step {key} was lost"
-                fixed = ["kind", "title", "at"] + (["status"] if old["status"] in ("ok", "failed") else [])
-                assert [old[name] for name in fixed] == [present[key][name] for name in fixed]
+                new = present[key]
+                assert (old.kind, old.title, old.at) == (new.kind, new.title, new.at)
+                assert old.status == new.status or old.status in ("running", "interrupted")
         self.tally["steps seen"] += len(present.keys() - self.seen.keys())
         self.seen |= present
+        self.listed = listed
         return listed
 
     def _check(self):
         """The store is whole, and each worktree holds the very files that its record says."""
-        self._look(again=True)
+        listed = self._look(again=True)
         with self.user.client.read() as reader:
             assert verify.problems(reader) == []
-            recorded = {job["id"]: reader.checkpoint(job["id"]) for job in self._jobs()}
-        for job in self._jobs():
+            recorded = {job["id"]: reader.checkpoint(job["id"]) for job in listed}
+        for job in listed:
             checkpoint, worktree = recorded[job["id"]], job["worktree"]
+            if job["landed"]:
+                assert not Path(worktree).exists()
+                continue
             files = self.user.files(job["id"])
-            blobs = self.user.git("hash-object", "--", "README", *files, cwd=worktree).split()[1:]
+            blobs = self.user.git("hash-object", "--", "README", *files, cwd=worktree).split()
             stored = {path: entry.blob for path, entry in checkpoint.paths.items() if isinstance(entry, File)}
-            assert dict(zip(files, blobs, strict=True)) == stored
+            stored.setdefault("README", self.user.git("rev-parse", f"{job['base']}:README"))
+            assert dict(zip(["README", *files], blobs, strict=True)) == stored
             assert self.user.git("rev-parse", "HEAD", cwd=worktree) == checkpoint.git.head
-            if job["status"] == "completed":
-                assert files == FINAL
+            assert job["status"] != "completed" or files == FINAL
+
+    def _check_checkout(self, operation, tip):
+        """One commit for a landing or a revert, none for anything else, and the person's own file untouched."""
+        git = self.user.git
+        assert len(git("rev-list", f"{tip}..main").split()) == (operation in ("land", "revert"))
+        assert git("status", "--porcelain") == "?? draft"
+        assert set(git("ls-files").split()) == {
+            ".gitignore",
+            "README",
+            *(FINAL if operation == "land" else ()),
+        }
+        if operation == "rm":
+            assert not list(self.user.home.state.glob(f"*/{self.job}-*"))
 
 
 def main(kills, seed=0):

@@ -1,6 +1,6 @@
 import pytest
 
-from .harness import OPERATIONS, RESTORING, WORKING, Harness
+from .harness import ADVANCING, LANDING, MERGING, OPERATIONS, RESTORING, WORKING, Harness
 
 
 def test_every_named_point_of_a_run(user):
@@ -18,6 +18,23 @@ def test_every_named_point_of_a_restore(user, victim):
         assert [step["parent"] is not None for step in user.steps(harness.job)].count(True) == (
             RESTORING.index(point) + 1
         )
+
+
+def test_every_named_point_of_a_sync_and_a_removal(user):
+    harness = Harness(user, seed=5)
+    for removal in ("remove.begun", "remove.unrecorded"):
+        assert harness.round("run", WORKING[0], "worker")
+        for point in MERGING if removal == "remove.begun" else ():
+            assert harness.round("sync", point, "all"), point
+        assert harness.round("rm", removal, "all"), removal
+
+
+@pytest.mark.parametrize("point", [*LANDING, "remove.begun"])
+def test_a_landing_and_its_revert_happen_once(user, point):
+    harness = Harness(user, seed=6)
+    assert harness.round("run", WORKING[0], "worker")
+    assert harness.round("land", point, "all")
+    assert harness.round("revert", point if point in ADVANCING else "journal.committed", "all")
 
 
 @pytest.mark.parametrize("portable", ["", "1"], ids=["native", "portable"])

@@ -151,8 +151,7 @@ def test_a_repository_that_has_gone_blocks_the_job_until_it_is_back(user):
 
 def test_hostile_git_settings_stop_neither_checkpoints_nor_the_commit(user):
     user.git("config", "commit.gpgSign", "true")
-    (user.repo / ".git/hooks/pre-commit").write_text("#!/bin/sh\nexit 1\n")
-    (user.repo / ".git/hooks/pre-commit").chmod(0o755)
+    user.hook("pre-commit", "exit 1")
     user.scripted("a", shell('touch "$(git rev-parse --git-dir)/index.lock" a'), shell("touch b"), report())
     branch = user.ends(user.run("a"))["branch"]
     assert user.git("diff", "--name-only", "main", branch) == "a\nb"

@@ -10,7 +10,7 @@ from outlast.supervisor.store.reader import reading
 
 from ..support.plans import plan
 
-STARTED = [steps.control("starts"), e.Started(worker=Process(1, 1.0))]
+STARTED = [steps.control("starts"), e.Started(task=e.Task("implement", "agent"), worker=Process(1, 1.0))]
 
 
 def opened(name):

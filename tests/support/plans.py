@@ -1,6 +1,7 @@
 from outlast.supervisor.core import workflow
 from outlast.supervisor.core.checkpoint import Place
 from outlast.supervisor.core.plan import Agent, Limits, Plan
+from outlast.supervisor.core.rules import Rules
 
 
 def plan(checks=(), goal="Do the work", instructions=None):
@@ -9,11 +10,16 @@ def plan(checks=(), goal="Do the work", instructions=None):
         goal=goal,
         owner="tester",
         task_class=None,
-        workflow=workflow.simple(checks, str),
+        workflow=workflow.simple(checks, "", str),
         agent=Agent("first"),
         fallback=(Agent("second"),),
         limits=Limits(stall=600, tool=3600, retries=2),
         place=Place("/repo", "0" * 40, "outlast/1", "/worktree", "/folder", "uid", 20_000_000),
+        rules=Rules(),
+        onto="main",
+        subfolder="",
+        dirty=False,
+        port=20001,
         instructions=instructions or {},
         variables=(),
     )

@@ -13,6 +13,7 @@ import pytest
 
 PINNED = Path(__file__).parents[1] / "agents" / "node_modules" / ".bin"
 AGENT_PROGRAMS = {"claude", "codex", "opencode", "gemini", "qwen", "copilot", "aider", "mini"}
+SYSTEM_SERVICES = {"systemd-inhibit", "caffeinate"}  # these would reach the machine itself
 CLONE_NEWNET, SIOCSIFFLAGS, IFF_UP = 0x40000000, 0x8914, 1
 
 
@@ -28,7 +29,7 @@ def link_programs(folder):
     found = {path.name: path for place in ("/bin", "/usr/bin") for path in Path(place).iterdir()}
     found |= {name: path for name in ("git", "node") if (path := shutil.which(name))}
     for name, path in found.items():
-        if name not in AGENT_PROGRAMS:
+        if name not in AGENT_PROGRAMS | SYSTEM_SERVICES:
             (folder / name).symlink_to(path)
     return folder
 

@@ -86,6 +86,16 @@ class User:
         self.git("add", ".")
         self.git("commit", "-m", "Add files")
 
+    def identify(self):
+        """A git identity, which only a landing needs."""
+        self.git("config", "--global", "user.name", "tester")
+        self.git("config", "--global", "user.email", "tester@example.invalid")
+
+    def hook(self, name, script):
+        path = self.repo / ".git/hooks" / name
+        path.write_text(f"#!/bin/sh\n{script}\n")
+        path.chmod(0o755)
+
     def configure(self, **settings):
         self._config |= settings
         self.home.config.write_text(
@@ -133,12 +143,27 @@ class User:
     def __call__(self, *args, **options):
         return json.loads(self.text(*args, "--json", **options))
 
+    def typing(self, answers, *args):
+        """Run on a terminal, with these answers typed ahead. Gives the exit code and all that was shown."""
+        ours, its = os.openpty()
+        with subprocess.Popen(
+            [PROGRAM, *map(str, args)], cwd=self.repo, env=self.env, stdin=its, stdout=its, stderr=its
+        ) as run:
+            os.close(its)
+            os.write(ours, answers.encode())
+            shown = b""
+            with suppress(OSError):
+                while chunk := os.read(ours, 4096):
+                    shown += chunk
+        os.close(ours)
+        return run.returncode, shown.decode()
+
     def refused(self, *args, code=1, **options):
         """The error, which must be short and no traceback."""
         done = self.attempt(*args, **options)
         assert done.returncode == code, done.stdout + done.stderr
-        assert done.stderr.startswith("outlast: ")
-        assert len(done.stderr.splitlines()) == 1
+        assert done.stderr.startswith("outlast: "), done.stderr
+        assert len(done.stderr.splitlines()) == 1, done.stderr
         return done.stderr
 
     def run(self, agent, *args, goal="Do the work"):

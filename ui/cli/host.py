@@ -4,12 +4,13 @@ import os
 import sys
 
 import click
+from click.shell_completion import get_completion_class
 
 from ...supervisor.core.text import count, literal
 from ...supervisor.core.words import MOVING, Refusal
 from ...supervisor.store import jobs
 from . import options
-from .output import print_json, print_table
+from .output import print_json, print_table, print_text
 
 
 @click.command()
@@ -101,3 +102,17 @@ def doctor(as_json: bool) -> None:
         ]
         print_table([("PART", "STATE", "DETAIL"), *rows])
     sys.exit(int(broken))
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@options.as_json
+@click.pass_context
+def completion(context: click.Context, shell: str, as_json: bool) -> None:
+    """Print the script that completes commands, jobs and agents.
+
+    In ~/.bashrc, say: eval "$(outlast completion bash)"
+    """
+    kind = get_completion_class(shell)
+    assert kind
+    print_text(kind(context.find_root().command, {}, "outlast", "_OUTLAST_COMPLETE").source(), as_json)

@@ -1,5 +1,7 @@
 """Commands that only read. They work with the supervisor down."""
 
+import os
+import subprocess
 import sys
 import time
 from dataclasses import asdict
@@ -12,7 +14,16 @@ from ...supervisor.store import jobs
 from ..wording import line
 from . import follow, options
 from .options import chosen_step
-from .output import coloured_diff, print_job, print_jobs, print_json, print_step, print_table, print_text
+from .output import (
+    coloured_diff,
+    page,
+    print_job,
+    print_jobs,
+    print_json,
+    print_step,
+    print_table,
+    print_text,
+)
 
 
 @click.command()
@@ -41,9 +52,22 @@ def show(job: int, at: int | None, before: int | None, as_json: bool) -> None:
 @options.as_json
 def path(job: int, as_json: bool) -> None:
     """Print a job's worktree."""
-    with options.client().read() as reader:
-        worktree = reader.row(job)["worktree"]
-    (print_json if as_json else click.echo)(worktree)
+    (print_json if as_json else click.echo)(_worktree(job))
+
+
+@click.command("open")
+@options.job
+@options.as_json
+def open_(job: int, as_json: bool) -> None:
+    """Open a job's worktree in $VISUAL or $EDITOR."""
+    worktree = _worktree(job)
+    if not (editor := os.environ.get("VISUAL") or os.environ.get("EDITOR")):
+        raise Refusal(f"No editor is set. Set VISUAL or EDITOR, or open {worktree} yourself.")
+    # As git does: the editor is shell text, and the path is not.
+    if code := subprocess.call(["/bin/sh", "-c", f'{editor} "$1"', "editor", worktree], cwd=worktree):
+        raise Refusal(f"`{editor}` exited with {code}. Check VISUAL and EDITOR.")
+    if as_json:
+        print_json(worktree)
 
 
 @click.command()
@@ -94,11 +118,12 @@ def diff(job: int, steps: tuple[int, ...], paths: list[str], stat: bool, as_json
     with options.client().read() as reader:
         ends = [reader.resolve(job, step) for step in steps or (0, None)]
         start, end = ends if len(ends) == 2 else (max(ends[0] - 1, 0), ends[0])
-        text = diffs.diff(reader, job, start, end, stat=stat, paths=paths)
+        changes = reader.changes(job, start, end) if steps else diffs.whole(reader, job)
+        text = diffs.render(reader, job, changes, stat=stat, paths=paths)
     if as_json:
         print_text(text, as_json, job=job, start=start, end=end)
     elif text:
-        click.echo(coloured_diff(text), nl=False)
+        page(coloured_diff(text))
 
 
 @click.command()
@@ -181,3 +206,11 @@ def _print_in_full(job: int, number: int, as_json: bool) -> None:
     print_step(step)
     for part in filter(None, [literal(text), literal(output), coloured_diff(change) if change else ""]):
         click.echo("\n" + part.rstrip("\n"))
+
+
+def _worktree(job: int) -> str:
+    with options.client().read() as reader:
+        worktree: str = reader.row(job)["worktree"]
+    if not os.path.isdir(worktree):
+        raise Refusal(f"Job {job} has no worktree now. `outlast diff {job}` still shows its work.")
+    return worktree

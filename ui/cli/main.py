@@ -10,15 +10,17 @@ from ...supervisor.core.text import literal
 from ...supervisor.core.words import Refusal
 from ...supervisor.git import GitError
 from ...supervisor.version import VERSION
-from . import agent, host, look, start, steer
+from . import agent, finish, host, look, project, start, steer
 from .options import client, on_terminal
 
 SECTIONS = {
-    "Every day": [start.run, look.ls, steer.tell, look.diff, steer.swap],
-    "Looking": [look.show, look.trace, look.brief, look.ps, look.wait, look.path],
+    "Every day": [start.run, start.adopt, look.ls, steer.tell, look.diff, steer.swap, finish.land],
+    "Looking": [look.show, look.trace, look.brief, look.ps, look.wait, look.path, look.open_],
     "Stepping in": [steer.kill, steer.pause, steer.resume, steer.rewind, steer.fork],
+    "Finishing": [finish.sync, finish.revert, finish.cancel, finish.rm, finish.gc],
     "For agents": [agent.note, agent.report, agent.recall],
-    "This machine": [start.demo, host.doctor, host.status, host.serve, host.shutdown, host.verify],
+    "Setting up": [start.demo, host.doctor, project.init, project.trust, host.completion],
+    "The supervisor": [host.status, host.serve, host.shutdown, host.verify],
 }
 
 
@@ -27,7 +29,7 @@ class Sectioned(click.Group):
         for title, commands in SECTIONS.items():
             with formatter.section(title):
                 formatter.write_dl(
-                    [(f"{command.name:8}", command.get_short_help_str(68)) for command in commands]
+                    [(f"{command.name:10}", command.get_short_help_str(66)) for command in commands]
                 )
 
 

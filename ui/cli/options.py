@@ -1,16 +1,37 @@
 """What many commands take."""
 
 import sys
+from contextlib import suppress
 
 import click
+from click.shell_completion import CompletionItem
 
 from ...supervisor.core.words import Refusal
 from ...supervisor.home import Home
 from ...supervisor.service.client import Client
+from ...supervisor.store import jobs
+from ..wording import line
 
-job = click.argument("job", type=int)
+
+def complete_job(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    with suppress(Refusal), client().read() as reader:
+        listed = [(str(job["id"]), f"{job['status']}: {line(job['title'])}") for job in jobs.listing(reader)]
+        return [CompletionItem(number, help=about) for number, about in listed if number.startswith(typed)]
+    return []
+
+
+def complete_agent(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    from ...supervisor import config
+
+    with suppress(Refusal):
+        return [name for name in config.load(Home.find()).agents if name.startswith(typed)]
+    return []
+
+
+job = click.argument("job", type=int, shell_complete=complete_job)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 yes = click.option("--yes", "-y", is_flag=True, expose_value=False, help="Ask for no confirmation.")
+insist = click.option("--yes", "-y", is_flag=True, help="Ask for no confirmation.")
 at = click.option("--at", type=int, metavar="STEP", help="This step, not the latest.")
 before = click.option("--before", type=int, metavar="STEP", help="Just before this step.")
 message = click.option("-m", "--message", metavar="TEXT", help="Feedback for the agent.")

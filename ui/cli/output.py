@@ -1,6 +1,7 @@
 """Printing. All text from people and agents passes through `literal` or `line` first."""
 
 import json
+import os
 import shutil
 import sys
 import time
@@ -68,8 +69,8 @@ def print_job(job: Json, as_json: bool) -> None:
         "agent": [line(" ".join(filter(None, [job["agent"], job["model"]])))],
         "checks": [job["checks"]] if job["checks"] != "none" else [],
         "cost": [wording.cost(job["cost_usd"]) + tokens] if tokens or job["cost_usd"] else [],
-        "worktree": [literal(job["worktree"])],
-        "branch": [job["branch"]],
+        "worktree": [literal(job["worktree"])] if os.path.isdir(job["worktree"]) else [],
+        "branch": [job["branch"]] if os.path.isdir(job["worktree"]) else [],
         "attempts": [_attempt(attempt) for attempt in job["attempts"]],
         "to do": [line(f"[{item['status']}] {item['text']}") for item in job["todo"]],
         "notes": [line(f"{n['kind']} ({n['author']}, step {n['step']}): {n['text']}") for n in job["notes"]],
@@ -81,13 +82,21 @@ def print_job(job: Json, as_json: bool) -> None:
             click.echo(f"  {click.style(f'{name:9}', dim=True) if index == 0 else ' ' * 9} {text}")
 
 
-def print_step(step: Step) -> None:
+def print_step(step: Step, *, err: bool = False) -> None:
     outcome = wording.outcome(step)
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 160
     start = f"{step.step:4}  {line(step.agent or '', 10):10} {wording.verb(step):8} "
     title = line(step.title, max(20, width - len(start) - len(outcome) - 2))
     text = click.style(start, dim=True) + click.style(title, bold=step.kind == "control", dim=step.undone)
-    click.echo(text + (f"  {click.style(outcome, wording.STEP_COLOURS.get(step.status))}" if outcome else ""))
+    ending = f"  {click.style(outcome, wording.STEP_COLOURS.get(step.status))}" if outcome else ""
+    click.echo(text + ending, err=err)
+
+
+def page(text: str) -> None:
+    if sys.stdout.isatty() and text.count("\n") >= shutil.get_terminal_size().lines:
+        click.echo_via_pager(text.removesuffix("\n"))
+    else:
+        click.echo(text, nl=False)
 
 
 def coloured_diff(text: str) -> str:
@@ -104,7 +113,8 @@ def _status(job: Json) -> str:
 def _row(job: Json) -> list[str]:
     age = wording.span(max(0, time.time() - job["created_at"]))
     facts = [job["stage"], line(job["agent"]), str(job["step"]), wording.cost(job["cost_usd"]), age]
-    return [str(job["id"]), _status(job), *facts, line(job["title"])]
+    landed = " (landed)" if job["landed"] and job["status"] == "completed" else ""
+    return [str(job["id"]), _status(job) + landed, *facts, line(job["title"])]
 
 
 def _attempt(attempt: Json) -> str:

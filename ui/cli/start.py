@@ -1,42 +1,82 @@
 """Commands that make a job."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 
-from ...supervisor.service.client import Client
-from . import follow, options
-from .output import print_job, print_notices, print_step
+from ...supervisor.service.client import Client, Sent
+from . import follow, options, project
+from .output import print_job, print_notices, print_step, print_text
+
+F = TypeVar("F", bound=Callable[..., None])
+
+
+def job_options(command: F) -> F:
+    """What `run` and `adopt` both take."""
+    agent: dict[str, Any] = {"metavar": "NAME", "shell_complete": options.complete_agent}
+    for option in reversed(
+        [
+            click.option("--agent", help="Default: the configured one, else the first installed.", **agent),
+            options.model,
+            click.option(
+                "--fallback", multiple=True, help="Takes over if the agent fails. Repeatable.", **agent
+            ),
+            click.option(
+                "--check", "checks", multiple=True, metavar="CMD", help="Must pass afterwards. Repeatable."
+            ),
+            click.option("--class", "task_class", metavar="NAME", help="A label for this sort of task."),
+            click.option("--owner", metavar="NAME", help="Default: you."),
+            click.option("--wait", is_flag=True, help="Follow the job to its end. Ctrl-C only detaches."),
+            options.as_json,
+            options.insist,
+        ]
+    ):
+        command = option(command)
+    return command
 
 
 @click.command()
 @click.argument("goal", required=False)
 @click.option("--file", type=click.Path(path_type=Path), help="Take the task from a Markdown or text file.")
-@click.option("--agent", metavar="NAME", help="Default: the configured one, else the first installed.")
-@options.model
-@click.option("--fallback", multiple=True, metavar="NAME", help="Takes over if the agent fails. Repeatable.")
-@click.option("--check", "checks", multiple=True, metavar="CMD", help="Must pass afterwards. Repeatable.")
 @click.option("--base", default="HEAD", metavar="REF", help="The commit to start from. Default: HEAD.")
+@click.option("--dirty", is_flag=True, help="Start with your uncommitted changes too.")
+@click.option("--read-only", is_flag=True, help="Ask a question: no set-up, checks or landing.")
 @click.option("--workflow", type=click.Choice(["simple"]), expose_value=False, help="Implement, then check.")
-@click.option("--class", "task_class", metavar="NAME", help="A label for this sort of task.")
-@click.option("--owner", metavar="NAME", help="Default: you.")
-@click.option("--wait", is_flag=True, help="Follow the job to its end. Ctrl-C only detaches.")
-@options.as_json
-@options.yes
-def run(goal: str | None, file: Path | None, base: str, wait: bool, as_json: bool, **choices: object) -> None:
+@job_options
+def run(goal: str | None, file: Path | None, wait: bool, as_json: bool, yes: bool, **choices: Any) -> None:
     """Start a job in this repository, in a worktree of its own."""
     from ...supervisor.service import checkout
 
     if (goal is None) == (file is None):
         raise click.UsageError("Give either a goal in quotes or --file.")
+    question = choices["read_only"]
+    if question and choices["checks"]:
+        raise click.UsageError("A --read-only job runs no checks. Leave out one of the two.")
+    choices["dirty"] |= question and choices["base"] == "HEAD"
+    client, task = options.client(), checkout.read_task(file) if file else goal or ""
+    if not (yes or as_json):
+        project.settle(client, propose=not question)
+    _announce(client, checkout.run(client, Path.cwd(), task, **choices), wait, as_json, answer=question)
+
+
+@click.command()
+@click.argument("conversation", required=False)
+@job_options
+def adopt(conversation: str | None, wait: bool, as_json: bool, yes: bool, **choices: object) -> None:
+    """Continue a Claude Code or Codex conversation as a job.
+
+    CONVERSATION is an id or a transcript's path; the default is this folder's latest. Neither it nor your
+    checkout is changed. After a usage limit, the default agent is another one.
+    """
+    from ...supervisor.service import adoption
+
     client = options.client()
-    sent = checkout.run(client, Path.cwd(), checkout.read_task(file) if file else goal or "", base, **choices)
-    print_notices(sent.notices)
-    if wait:
-        see_through(client, sent.jobs[0], as_json)
-    else:
-        print_job(client.show(sent.jobs[0]), as_json)
+    if not (yes or as_json):
+        project.settle(client, propose=False)
+    _announce(client, adoption.adopt(client, Path.cwd(), conversation, **choices), wait, as_json)
 
 
 @click.command()
@@ -55,21 +95,32 @@ def demo(headless: bool, as_json: bool) -> None:
             open_screen(client, str(repo), demo=True)
             return
         print_notices([demo.INTRODUCTION])
-        see_through(client, job, as_json)
+        _see_through(client, job, as_json)
 
 
-def see_through(client: Client, job: int, as_json: bool) -> None:
-    """Exits with 1 unless the job completes."""
+def _announce(client: Client, sent: Sent, wait: bool, as_json: bool, *, answer: bool = False) -> None:
+    print_notices(sent.notices)
+    if wait:
+        _see_through(client, sent.jobs[0], as_json, answer=answer)
+    else:
+        print_job(client.show(sent.jobs[0]), as_json)
+
+
+def _see_through(client: Client, job: int, as_json: bool, *, answer: bool = False) -> None:
+    """Exits with 1 unless the job completes. An answer has stdout to itself."""
     try:
         for step in follow.steps(client, job):
             if not as_json:
-                print_step(step)
+                print_step(step, err=answer)
     except KeyboardInterrupt:
         print_notices([f"Detached. `outlast trace {job} --follow` looks in again."])
         raise
     shown = client.show(job)
+    completed = shown["status"] == "completed"
     if not as_json:
-        click.echo()
-    print_job(shown, as_json)
-    if shown["status"] != "completed":
-        sys.exit(1)
+        click.echo(err=answer)
+    if answer and completed and not as_json:
+        print_text(shown["result"], False)
+    else:
+        print_job(shown, as_json)
+    sys.exit(0 if completed else 1)

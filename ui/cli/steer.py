@@ -12,8 +12,9 @@ def change(command: str, job: int, as_json: bool, **fields: object) -> None:
     client = options.client()
     with client.read() as reader:
         reader.latest(job)
-    print_notices(client.send(command, job=job, **fields).notices)
-    print_job(client.show(job), as_json)
+    sent = client.send(command, job=job, **fields)
+    print_notices(sent.notices)
+    print_job(client.show(sent.jobs[0]), as_json)
 
 
 def change_many(command: str, as_json: bool, if_none: str, **fields: object) -> None:
@@ -42,7 +43,7 @@ def pause(job: int, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("job", type=int, required=False)
+@click.argument("job", type=int, required=False, shell_complete=options.complete_job)
 @click.option("--all", "every", is_flag=True, help="Every job that is interrupted.")
 @options.at
 @options.before
@@ -70,7 +71,7 @@ def resume(
 
 @click.command()
 @options.job
-@click.argument("agent")
+@click.argument("agent", shell_complete=options.complete_agent)
 @options.model
 @options.at
 @options.before
@@ -128,7 +129,7 @@ def fork(job: int, at: int | None, before: int | None, as_json: bool, **fields: 
 def tell(job: int, text: str, as_json: bool) -> None:
     """Give feedback: steer a running job, or reopen a finished one.
 
-    A paused job keeps it for when it resumes.
+    A paused job keeps it for when it resumes. A landed one gets a follow-up job.
     """
     change("tell", job, as_json, text=text)
 

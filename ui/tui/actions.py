@@ -32,6 +32,8 @@ def _nothing_runs(target: Target) -> str | None:
 
 def _not_stopped(target: Target) -> str | None:
     status = target.job["status"]
+    if target.job["landed"]:
+        return f"Job {target.id} has landed. Press m to start a follow-up."
     if status == "completed":
         return f"Job {target.id} is completed. Press m to ask for more, or w to rewind it."
     return f"Job {target.id} is already {status}." if target.moving and status != "waiting" else None

@@ -12,12 +12,14 @@ from ..wording import line
 from . import look
 from .lines import Lines
 
-GROUPS = {"NEEDS YOU": "$warning", "RUNNING": "$primary", "TO REVIEW": "$success"}
+GROUPS = {"NEEDS YOU": "$warning", "RUNNING": "$primary", "TO REVIEW": "$success", "DONE": look.MUTED}
 
 
 def group(job: Json) -> str:
     if job["status"] in MOVING:
         return "RUNNING"
+    if job["landed"] or job["status"] == "cancelled":
+        return "DONE"
     return "TO REVIEW" if job["status"] == "completed" else "NEEDS YOU"
 
 

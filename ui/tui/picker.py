@@ -43,7 +43,7 @@ class AgentPicker(OptionList):
     def _read(self, _: Reader, folder: Path) -> list[tuple[str, str | None]]:
         """Each agent, best first, and why it cannot be used."""
         top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
-        settings = config.load(self._client.home.config, str(top))
+        settings = config.load(self._client.home, str(top))
         first = self._current or (settings.agent and settings.named(settings.agent))
         agents = [
             (

@@ -78,6 +78,7 @@ CREATE TABLE changes (
     path    TEXT NOT NULL,
     before  TEXT NOT NULL,  -- JSON: [mode, blob], null for nothing, or why it is not covered
     after   TEXT NOT NULL,
+    own     INTEGER NOT NULL,  -- the job's work, not the checkout itself or a merge of the base
     PRIMARY KEY (job, step, path)
 ) WITHOUT ROWID;
 

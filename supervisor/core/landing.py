@@ -1,0 +1,142 @@
+"""Sync, land and revert. A landing is: merge the base, check again, commit, fast-forward, clear away."""
+
+from dataclasses import replace
+
+from . import events as e
+from .job import Job
+from .steps import control, enter, go_back, note, refurnish, unchecked
+from .text import headline, middle_cut
+from .words import Refusal
+
+MOST_TRIES = 3  # how often the branch may move under a landing
+AUTHOR = "outlast"
+
+
+def sync(job: Job, onto: str | None) -> list[e.Event]:
+    _require_work(job)
+    rest = job.hold and e.Rest(job.hold, job.reason)
+    intent = e.Intent("sync", onto=_target(job, onto), rest=rest)
+    return [e.Heading(landing=None), e.Intended(intent=intent), e.Released()]
+
+
+def land(job: Job, onto: str | None, message: str) -> list[e.Event]:
+    _require_work(job)
+    if job.hold is None or job.attempt:
+        raise Refusal(f"Job {job.id} is {job.status}. `outlast wait {job.id}` or kill it, and then land it.")
+    if job.unheard is not None:
+        raise Refusal(f"Job {job.id} has feedback that no agent has seen. `outlast resume {job.id}` first.")
+    landing = e.Landing(_target(job, onto), message, e.Rest(job.hold, job.reason))
+    return [e.Heading(landing=landing), e.Intended(intent=_next_try(landing)), e.Released()]
+
+
+def revert(job: Job) -> list[e.Event]:
+    if not job.landed or not job.onto:
+        raise Refusal(f"Job {job.id} has not landed. `outlast rewind {job.id} STEP` undoes work in a job.")
+    if job.hold == "reverted":
+        raise Refusal(f"Job {job.id} is reverted already. `outlast fork {job.id}` takes its work up again.")
+    landing = e.Landing(job.onto, None, e.Rest("completed", None))
+    return [e.Heading(landing=landing), e.Intended(intent=_next_try(landing))]
+
+
+def merged(job: Job, tip: str | None, conflicts: list[str], files: e.Checkpointed) -> list[e.Event]:
+    """The end of a sync. `tip` is None if the base had not moved."""
+    assert job.intent
+    rest, progress = job.intent.rest, unchecked(job.progress) if tip else job.progress
+    events: list[e.Event] = [e.Intended(intent=None)]
+    if tip:
+        title = f"merge {job.onto} at {tip[:8]}" + (
+            f", with conflicts: {', '.join(conflicts)}" if conflicts else ""
+        )
+        events += [control(title, ok=not conflicts), files.model_copy(update={"foreign": True})]
+    if conflicts:
+        # Set-up would stumble on the markers, so it is the agent that runs it.
+        stale = " A lockfile changed, so install the dependencies again." if refurnish(files) else ""
+        listing = "".join(f"\n- {path}" for path in conflicts)
+        task = (
+            f"Merging {job.onto} left conflicts. Resolve each, keeping what both sides meant.{stale}{listing}"
+        )
+        return events + hand_back(
+            job, task, f"{job.onto} conflicts in {headline(', '.join(conflicts))}", rest
+        )
+    events += [e.Moved(progress=progress), *refurnish(files)]
+    checks = job.plan.workflow.final_checks
+    if checks and progress.checks != "passed" and (job.landing or (rest and rest.status == "completed")):
+        return [*events, enter(progress, checks, job.step)]
+    if job.landing:
+        return [*events, e.Heading(landing=replace(job.landing, ready=True))]
+    return events + _back_to(rest)
+
+
+def hand_back(job: Job, task: str, why: str, rest: e.Rest | None = None) -> list[e.Event]:
+    """Give an agent what stands in the way. The person lands again once they have seen its answer."""
+    events = [*note("feedback", middle_cut(task, 8_000), AUTHOR, person=True), go_back(job, job.step + 1)]
+    if rest and rest.status == "paused":
+        return events + _back_to(rest)
+    return events + sent_back(job, why)
+
+
+def sent_back(job: Job, why: str) -> list[e.Event]:
+    again = f"It has gone back to {job.agent.name}: `outlast wait {job.id}`, then land it again."
+    return [e.Refused(why=f"Job {job.id} did not land: {why}. {again}")] if job.landing else []
+
+
+def committed(job: Job, commit: str | None) -> list[e.Event]:
+    """None if the branch has moved since it was merged."""
+    assert job.landing
+    if commit is None:
+        return advanced(job, arrived=False)
+    return [e.Intended(intent=None), e.Heading(landing=replace(job.landing, commit=commit))]
+
+
+def advanced(job: Job, *, arrived: bool) -> list[e.Event]:
+    landing = job.landing
+    assert landing
+    if not arrived:
+        if landing.tries >= MOST_TRIES:
+            return refuse(job, f"{landing.onto} keeps moving. Try again when it is quiet")
+        landing = replace(landing, ready=False, commit=None, tries=landing.tries + 1)
+        return [e.Heading(landing=landing), e.Intended(intent=_next_try(landing))]
+    assert landing.commit
+    where = f"on {landing.onto} as {landing.commit[:8]}"
+    if landing.message is None:
+        return [control(f"reverted {where}"), e.Heading(landing=None), e.Held(status="reverted")]
+    done = [e.Heading(landing=None), e.Landed(commit=landing.commit), e.Held(status="completed")]
+    return [control(f"landed {where}"), *done, e.Intended(intent=e.Intent("clear"))]
+
+
+def refuse(job: Job, why: str) -> list[e.Event]:
+    """Give up an operation that is no agent's to mend, and leave the job as it stood."""
+    rest = job.landing.rest if job.landing else job.intent and job.intent.rest
+    why = f"Job {job.id}: {why.rstrip('.')}."
+    return [control(why, why, ok=False), e.Refused(why=why), *_back_to(rest)]
+
+
+def _back_to(rest: e.Rest | None) -> list[e.Event]:
+    return [e.Held(status=rest.status, reason=rest.reason)] if rest else []
+
+
+def _next_try(landing: e.Landing) -> e.Intent:
+    return e.Intent("revert" if landing.message is None else "sync", onto=landing.onto)
+
+
+def _target(job: Job, onto: str | None) -> str:
+    if target := onto or job.onto:
+        return target
+    raise Refusal(f"Job {job.id} did not start from a branch. Name one with --onto BRANCH.")
+
+
+def _require_work(job: Job) -> None:
+    require_unlanded(job)
+    if job.plan.workflow.read_only:
+        raise Refusal(f"Job {job.id} only answered a question. `outlast show {job.id}` has the answer.")
+    if job.hold == "cancelled" or job.intent:
+        state = "cancelled" if job.hold == "cancelled" else "in the middle of a rewind"
+        raise Refusal(f"Job {job.id} is {state}. `outlast resume {job.id}` takes it up again.")
+
+
+def require_unlanded(job: Job) -> None:
+    if job.landed:
+        raise Refusal(
+            f"Job {job.id} has landed. `outlast tell {job.id} TEXT` starts a follow-up, "
+            f"and `outlast fork {job.id} --at STEP` goes back."
+        )

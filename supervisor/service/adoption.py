@@ -1,0 +1,32 @@
+"""Asking for a job that continues a conversation begun outside Outlast. No model is called."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ...adapters import transcripts
+from ..core.text import Mask
+from ..core.words import Refusal
+from ..dotenv import dotenv
+from . import checkout
+from .client import Client, Sent
+
+
+def adopt(client: Client, folder: Path, name: str | None, **choices: Any) -> Sent:
+    try:
+        conversation = transcripts.find(folder, client.env, name)
+        folder = conversation.cwd if conversation.cwd.is_dir() else folder
+        mask = Mask(client.env, *dotenv(folder, Path(checkout.top(folder))))
+        transcript = transcripts.read(conversation, mask)
+    except transcripts.NotFound as error:
+        raise Refusal(str(error)) from None
+    if not transcript.said:
+        raise Refusal(
+            f"Nobody asks for anything in {conversation.path}. `outlast run GOAL --dirty` starts afresh."
+        )
+    goal, *later = transcript.said
+    past = asdict(transcript) | {"agent": conversation.agent, "id": conversation.id, "said": later}
+    sent = checkout.run(client, folder, goal, dirty=True, past=past, **choices)
+    adopted = f"Adopted {conversation.agent}'s conversation {conversation.id}."
+    left_out = ", ".join(f"{number:,} {what}" for what, number in transcript.left_out.items())
+    return Sent(sent.jobs, [adopted + (f" Left out: {left_out}." if left_out else ""), *sent.notices])

@@ -1,0 +1,120 @@
+"""Operations that span the database and the disk. Each has its intent on record, and can be run again."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from pathlib import Path
+
+from .. import faults
+from ..core import commands, landing, steps
+from ..core import events as e
+from ..core.checkpoint import Entry
+from ..core.job import Chore
+from ..store import history
+from ..worker import messages as m
+from .session import Session
+
+
+async def _prepare(session: Session) -> None:
+    await session.open()
+    session.append([e.Prepared()])
+
+
+async def _redirect(session: Session) -> None:
+    intent = _intent(session)
+    if (to := intent.to) is None:
+        session.append(commands.fulfil(session.job, intent, None))
+        return
+    await session.open()
+    done = await _restore(session, await _mark_start(session), to)
+    then = await session.shared.read(lambda reader: history.load(reader, session.job.id, to))
+    faults.reach("restore.unrecorded")
+    events = commands.fulfil(session.job, intent, (then.progress, done.found))
+    session.append([*events, *map(steps.control, done.notices)])
+
+
+async def _sync(session: Session) -> None:
+    intent = _intent(session)
+    assert intent.onto
+    await session.open()
+    if intent.before is None:
+        session.notices += (await session.order(m.Commit(message=session.job.plan.title))).notices
+    else:  # a crash cut the merge short
+        done = await _restore(session, session.job.step, intent.before)
+        session.append([steps.control("took back a merge that was cut short"), done.found])
+    await _mark_start(session)
+    done = await session.order(m.Merge(onto=intent.onto))
+    session.append(landing.merged(session.job, done.commit, list(done.conflicts), done.found))
+
+
+async def _revert(session: Session) -> None:
+    job = session.job
+    assert job.onto and job.landed
+    done = await session.order(m.Revert(onto=job.onto, commit=job.landed))
+    session.append(landing.committed(session.job, done.commit))
+
+
+async def _advance(session: Session) -> None:
+    job = session.job
+    assert job.landing and job.landing.commit
+    carried = await session.shared.read(lambda reader: reader.work(job.id, 0))
+    replaceable: dict[str, Entry] = {} if job.landed else {change.path: change.after for change in carried}
+    faults.reach("land.intended")
+    done = await session.order(
+        m.Advance(onto=job.landing.onto, commit=job.landing.commit, replaceable=replaceable)
+    )
+    session.append(landing.advanced(session.job, arrived=done.commit is not None))
+
+
+async def _clear(session: Session) -> None:
+    await _remove_worktree(session, everything=False)
+    session.append([steps.control("removed the worktree"), e.Intended(intent=None)])
+
+
+async def _remove(session: Session) -> None:
+    await _remove_worktree(session, everything=True)
+    await session.close()
+    faults.reach("remove.unrecorded")
+    session.forget()
+
+
+async def _remove_worktree(session: Session, *, everything: bool) -> None:
+    await session.close()  # a worker that has the worktree open would look at it
+    if Path(session.job.plan.place.worktree).exists() and not _intent(session).force:
+        await session.open()
+    job = session.job
+    teardown = session.settings().teardown if job.furnished and not job.plan.workflow.read_only else None
+    done = await session.order(m.Clear(teardown=teardown, everything=everything))
+    session.freed += done.freed
+    session.notices += done.notices
+
+
+async def _mark_start(session: Session) -> int:
+    """Note the checkpoint that the files are about to leave. After a crash it is the same one."""
+    intent = _intent(session)
+    before = session.job.step if intent.before is None else intent.before
+    await session.record([e.Intended(intent=replace(intent, before=before))])
+    faults.reach("restore.intended")
+    return before
+
+
+async def _restore(session: Session, before: int, to: int) -> m.Done:
+    job = session.job.id
+    start, target = await session.shared.read(lambda r: (r.checkpoint(job, before), r.checkpoint(job, to)))
+    assert start and target
+    return await session.order(m.Restore(before=start, target=target))
+
+
+def _intent(session: Session) -> e.Intent:
+    assert session.job.intent
+    return session.job.intent
+
+
+CHORES: dict[Chore, Callable[[Session], Awaitable[None]]] = {
+    "prepare": _prepare,
+    "redirect": _redirect,
+    "sync": _sync,
+    "revert": _revert,
+    "advance": _advance,
+    "clear": _clear,
+    "remove": _remove,
+}

@@ -1,0 +1,161 @@
+"""What each request does. A reply is sent once the change is on disk and done."""
+
+from pathlib import Path
+
+from ..core import commands, landing
+from ..core import events as e
+from ..core.text import count
+from ..core.words import ENDED, Refusal, Unconfirmed
+from . import creation
+from . import requests as r
+from .creation import choose, said
+from .driver import Driver
+from .jobs import Jobs
+
+
+async def handle(jobs: Jobs, request: r.AnyRequest) -> r.Reply:
+    reply = r.Reply()
+    for driver in await _act(jobs, request, reply):
+        await driver.steer()
+        await driver.settled()
+        reply.jobs.append(driver.job.id)
+        reply.notices += driver.notices
+        driver.notices.clear()
+    return reply
+
+
+async def _act(jobs: Jobs, request: r.AnyRequest, reply: r.Reply) -> list[Driver]:
+    match request:
+        case r.Run():
+            return [creation.run(jobs, request, reply)]
+        case r.Fork():
+            return await creation.fork(jobs, request, reply)
+        case r.Stop(command="cancel"):
+            driver = await jobs.free(request.job)
+            return [jobs.go(driver, commands.cancel(driver.job), request, reply)]
+        case r.Stop():
+            driver = jobs.driver(request.job)
+            return [
+                jobs.go(driver, commands.stop(driver.job, gently=request.command == "pause"), request, reply)
+            ]
+        case r.Tell():
+            return [await _tell(jobs, request, reply)]
+        case r.Redirect():
+            return [await _redirect(jobs, request, reply)]
+        case r.Land():
+            return [await _land(jobs, request, reply)]
+        case r.Remove():
+            return [await _remove(jobs, request, reply)]
+        case r.Plain(command="gc"):
+            return await _collect(jobs, request, reply)
+        case r.Plain(command="resume_all"):
+            drivers = [jobs.driver(job) for job in await jobs.having("interrupted")]
+            return [
+                jobs.go(each, commands.resume(each.job, None, request.user), request, reply)
+                for each in drivers
+            ]
+        case r.Plain():
+            return []
+
+
+async def _tell(jobs: Jobs, request: r.Tell, reply: r.Reply) -> Driver:
+    text = said(request, request.text, "message", reply)
+    driver = await jobs.free(request.job)
+    if driver.job.landed and request.kind == "feedback":
+        return await creation.follow_up(jobs, driver.job, text, request, reply)
+    return jobs.go(driver, commands.tell(driver.job, request.kind, text, request.user), request, reply)
+
+
+async def _redirect(jobs: Jobs, request: r.Redirect, reply: r.Reply) -> Driver:
+    message = None if request.message is None else said(request, request.message, "message", reply)
+    driver = await jobs.free(request.job)
+    job, agent = driver.job, None
+    if request.command == "resume" and request.at is None and not request.fresh:
+        return jobs.go(driver, commands.resume(job, message, request.user), request, reply)
+    if request.agent is not None:
+        settings = jobs.settings(job.plan.place.repo)
+        agent = choose(settings, request.agent, request.model, jobs.env_for(job, request), reply)
+    intent = e.Intent("redirect", request.user, request.at, agent, message)
+    return jobs.go(driver, commands.redirect(job, intent, go=request.command != "rewind"), request, reply)
+
+
+async def _land(jobs: Jobs, request: r.Land, reply: r.Reply) -> Driver:
+    message = await _commit_message(jobs, request, reply)
+    job = jobs.driver(request.job).job
+    if onto := request.onto or job.onto:
+        await creation.tip_of(job.plan.place.repo, onto)
+    driver = await jobs.free(request.job)
+    match request.command:
+        case "sync":
+            events = landing.sync(driver.job, request.onto)
+        case "land":
+            events = landing.land(driver.job, request.onto, message)
+        case "revert":
+            events = landing.revert(driver.job)
+    jobs.go(driver, events, request, reply)
+    while driver.job.chore or (driver.job.landing and not driver.job.hold):
+        await driver.changed()
+    await driver.settled()
+    job = driver.job
+    if request.command == "land" and job.landed:
+        reply.notices += filter(None, [job.refusal])  # the worktree could not be cleared away
+    elif job.refusal:
+        raise Refusal(job.refusal)
+    elif request.command == "land":
+        raise Refusal(f"Job {job.id} did not land, and is {job.status}. {job.reason or ''}")
+    return driver
+
+
+async def _commit_message(jobs: Jobs, request: r.Land, reply: r.Reply) -> str:
+    if request.message is not None:
+        return said(request, request.message, "message", reply)
+    job = jobs.driver(request.job).job
+    step = job.progress.result
+    result = await jobs.shared.read(lambda reader: reader.texts(job.id, step)[0]) if step else ""
+    return f"{job.plan.title}\n\n{result}".replace("\0", "")
+
+
+async def _remove(jobs: Jobs, request: r.Remove, reply: r.Reply) -> Driver:
+    driver = await jobs.free(request.job)
+    if not request.force:
+        await driver.look()
+        if loss := await _loss(jobs, driver):
+            raise Unconfirmed(f"Job {request.job} {loss}, which would be lost for good.")
+    driver = await jobs.free(request.job)
+    jobs.go(driver, commands.remove(driver.job, force=request.force), request, reply)
+    await driver.settled()
+    if not driver.removed:
+        raise (Refusal if request.force else Unconfirmed)(driver.job.refusal)
+    return driver
+
+
+async def _loss(jobs: Jobs, driver: Driver) -> str | None:
+    job = driver.job
+    if job.attempt or not job.hold:
+        return "is at work"
+    if Path(job.plan.place.folder, "aside").exists():
+        return f"has files that were moved to {job.plan.place.folder}/aside"
+    if job.landed or job.plan.workflow.read_only:
+        return None
+    work = await jobs.shared.read(lambda reader: reader.work(job.id, job.step))
+    return f"has unlanded work in {count(len(work), 'file')}" if work else None
+
+
+async def _collect(jobs: Jobs, request: r.Plain, reply: r.Reply) -> list[Driver]:
+    """Worktrees that nobody will want again, and blobs that nothing names. Traces and checkpoints stay."""
+    cleared: list[Driver] = []
+    for job in await jobs.having(*ENDED):
+        driver = await jobs.free(job)
+        if commands.clearable(driver.job) and Path(driver.job.plan.place.worktree).exists():
+            driver.freed = 0
+            await jobs.go(driver, [e.Intended(intent=e.Intent("clear"))], request, reply).settled()
+            reply.freed += driver.freed
+            if driver.job.refusal:
+                reply.notices.append(driver.job.refusal)
+            else:
+                cleared.append(driver)
+    home = jobs.shared.home
+    before = home.database_size()
+    await jobs.shared.journal.compact(blob for driver in jobs.active for blob in driver.arriving)
+    reply.freed += max(0, before - home.database_size())
+    return cleared

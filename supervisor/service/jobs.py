@@ -1,0 +1,116 @@
+"""The supervisor's jobs: finding, adding, setting going and interrupting their drivers."""
+
+import socket
+import uuid
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from weakref import WeakValueDictionary
+
+from .. import config
+from ..core import commands
+from ..core import events as e
+from ..core.job import Job
+from ..core.plan import Plan, branch_name
+from ..core.words import MOVING
+from ..store import history, jobs
+from ..store.reader import reading
+from .driver import Driver
+from .requests import Reply, Request
+from .shared import Shared
+
+# Every shell sets these its own way, so their absence is no news.
+SHELL_NOISE = {"_", "OLDPWD", "PWD", "SHLVL", "COLUMNS", "LINES"}
+
+
+class Jobs:
+    def __init__(self, shared: Shared) -> None:
+        self.shared = shared
+        self._drivers = WeakValueDictionary[int, Driver]()  # each is held by its task, or by a request
+        with reading(shared.home.database) as reader:
+            self._last_id = jobs.last_id(reader)
+
+    @property
+    def active(self) -> list[Driver]:
+        return [driver for driver in self._drivers.values() if driver.task]
+
+    async def recover(self) -> None:
+        """End leftovers, checkpoint as found, finish any chore, and mark what was moving `interrupted`."""
+        await _interrupt([self.driver(job) for job in await self.having(*MOVING)])
+
+    async def stop(self) -> None:
+        await _interrupt(self.active)
+
+    async def having(self, *statuses: str) -> list[int]:
+        return await self.shared.read(lambda reader: jobs.having(reader, statuses))
+
+    def driver(self, job: int) -> Driver:
+        driver = self._drivers.get(job)
+        if driver is None:
+            with reading(self.shared.home.database) as reader:
+                driver = self._drivers[job] = Driver(self.shared, history.load(reader, job))
+        driver.require_present()
+        return driver
+
+    async def free(self, job: int) -> Driver:
+        """The driver, once it has no chore in hand: one change of course at a time."""
+        while (driver := self.driver(job)).task and driver.job.chore:
+            await driver.changed()
+        return driver
+
+    def add(
+        self, plan: Plan, past: list[history.Entry], events: Iterable[e.Event], request: Request
+    ) -> Driver:
+        """A new job, with a place of its own, in one transaction."""
+        job_id = self._last_id = self._last_id + 1
+        uid, state = uuid.uuid4().hex, self.shared.home.state
+        name = f"{job_id}-{uid[:4]}"
+        folders = {"worktree": str(state / "worktrees" / name), "folder": str(state / "jobs" / name)}
+        place = replace(plan.place, uid=uid, branch=branch_name(job_id, uid, plan.goal), **folders)
+        variables = tuple(sorted(set(request.env) - SHELL_NOISE))
+        plan = replace(plan, place=place, port=_free_port(job_id), variables=variables)
+        self.shared.envs[job_id] = request.env
+        driver = self._drivers[job_id] = Driver(self.shared, self.shared.journal.create(job_id, plan, past))
+        driver.command(events)
+        return driver
+
+    def settings(self, repo: str) -> config.Settings:
+        settings = config.load(self.shared.home, repo)
+        self.shared.slots.resize(settings.max_parallel)
+        return settings
+
+    def env_for(self, job: Job, request: Request) -> dict[str, str]:
+        """A job keeps its environment, unless it has none or was blocked with it."""
+        return request.env if job.hold == "blocked" else self.shared.envs.get(job.id, request.env)
+
+    def go(self, driver: Driver, events: list[e.Event], request: Request, reply: Reply) -> Driver:
+        """Whatever sets a job going supplies its environment."""
+        job = driver.job
+        if e.Released() in events:
+            self.settings(job.plan.place.repo)
+            self.shared.envs[job.id] = self.env_for(job, request)
+            gone = sorted(set(job.plan.variables) - set(request.env))
+            if gone and self.shared.envs[job.id] is request.env:
+                reply.notices.append(
+                    f"Job {job.id} began with variables that are now unset: {' '.join(gone)}"
+                )
+        driver.lent_env = request.env
+        driver.command(events)
+        return driver
+
+
+async def _interrupt(drivers: list[Driver]) -> None:
+    for driver in drivers:
+        driver.command(commands.interrupt(driver.job))
+    for driver in drivers:
+        await driver.settled()
+
+
+def _free_port(job: int) -> int:
+    """Jobs whose ids differ in their last three digits never get the same one. All are below the ephemeral range."""
+    ports = range(20_000 + job % 1_000, 32_000, 1_000)
+    for port in ports:
+        with suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
+            return port
+    return ports[0]

@@ -1,0 +1,128 @@
+"""The orders that are no attempt. They are not stopped half-way, and each is safe to give again."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from ...adapters import child
+from .. import faults
+from ..core import events as e
+from ..core import steps
+from ..core.checkpoint import path_text
+from ..core.text import headline
+from ..git import git
+from ..workspace import landing, removal
+from ..workspace.workspace import Workspace, WorkspaceError
+from . import messages as m
+from .site import Site
+
+TEARDOWN_LIMIT = 300  # seconds
+
+
+async def _open(site: Site, order: m.Open) -> m.Done:
+    recorder = site.recorder
+    notices = await recorder.open(site.place, order)
+    await recorder.do(lambda workspace: workspace.pin(order.pins))
+    if order.stored:
+        await recorder.checkpoint(*map(steps.control, notices), full=True)
+    else:
+        notices += await recorder.do(Workspace.carry) if order.carry else []
+        await recorder.record(*await _first_look(site, order.carry), *map(steps.control, notices))
+    return m.Done(built=recorder.workspace.built)
+
+
+async def _first_look(site: Site, carried: bool) -> list[e.Checkpointed]:
+    """Carried files are the job's work. Whatever else differs from the base is the doing of git's filters."""
+    found = await site.recorder.look(full=True)
+    listing = b""
+    if carried:
+        status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
+        listing = await asyncio.to_thread(git, site.worktree, *status)
+    dirty = {path_text(line[3:]) for line in listing.split(b"\0")}
+    return [
+        e.Checkpointed(changes=tuple(c for c in found.changes if c.path in dirty)),
+        e.Checkpointed(
+            changes=tuple(c for c in found.changes if c.path not in dirty), git=found.git, foreign=True
+        ),
+    ]
+
+
+async def _copy(site: Site, order: m.Copy) -> m.Done:
+    copied = await site.recorder.do(lambda workspace: workspace.copy(order.patterns))
+    told = [steps.control(f"copied from the checkout: {', '.join(copied)}")] if copied else []
+    await site.recorder.checkpoint(*told)
+    return m.Done()
+
+
+async def _restore(site: Site, order: m.Restore) -> m.Done:
+    notices = await site.recorder.do(lambda workspace: workspace.restore(order.before, order.target))
+    return m.Done(found=await site.recorder.look(full=True), notices=notices)
+
+
+async def _commit(site: Site, order: m.Commit) -> m.Done:
+    left_out = await site.recorder.do(lambda workspace: workspace.commit(order.message))
+    faults.reach("worker.committed")
+    found = await site.recorder.look(full=False)
+    if found.git or found.changes or left_out:
+        title = f"commit {found.git.head[:8]}" if found.git else "nothing to commit"
+        await site.recorder.record(steps.control("; ".join([title, *left_out]), "\n".join(left_out)), found)
+    return m.Done(notices=left_out)
+
+
+async def _merge(site: Site, order: m.Merge) -> m.Done:
+    merge = await site.recorder.do(lambda workspace: workspace.merge(order.onto))
+    found = await site.recorder.look(full=True)
+    return m.Done(found=found, commit=merge.tip if merge.moved else None, conflicts=tuple(merge.conflicts))
+
+
+async def _revert(site: Site, order: m.Revert) -> m.Done:
+    return m.Done(commit=await asyncio.to_thread(landing.revert, site.place, order.onto, order.commit))
+
+
+async def _advance(site: Site, order: m.Advance) -> m.Done:
+    arrived = await asyncio.to_thread(
+        landing.advance, site.place, order.onto, order.commit, order.replaceable
+    )
+    return m.Done(commit=order.commit if arrived else None)
+
+
+async def _clear(site: Site, order: m.Clear) -> m.Done:
+    if site.recorder.is_open:
+        if unsaved := await site.recorder.do(Workspace.unsaved):
+            raise WorkspaceError(
+                f"its worktree is kept, for what no checkpoint holds: {headline(', '.join(unsaved))}"
+            )
+        await site.recorder.do(Workspace.close)
+        site.recorder.is_open = False
+    # On record before it runs, so that a crash cannot make the teardown run twice.
+    await site.recorder.record(e.Furnished(done=False))
+    notices = await _tear_down(site, order.teardown) if order.teardown and site.worktree.is_dir() else []
+    freed = await asyncio.to_thread(removal.remove, site.place, everything=order.everything)
+    return m.Done(freed=freed, notices=notices)
+
+
+async def _tear_down(site: Site, command: str) -> list[str]:
+    async def spawned(pid: int) -> None:
+        site.tree.add(pid)
+
+    clean = site.cleaner({})
+    code, output = 1, f"It was still running after {TEARDOWN_LIMIT} s."
+    with suppress(TimeoutError):
+        running = child.run(["/bin/sh", "-c", command], site.worktree, site.env, b"", spawned)
+        code, output = await asyncio.wait_for(running, TEARDOWN_LIMIT)
+    await site.tree.end()
+    await site.recorder.record(steps.control(f"teardown: {clean(command)}", clean(output), ok=not code))
+    return [f"The teardown failed: {headline(clean(output))}"] if code else []
+
+
+ORDERS: dict[type, Callable[[Site, Any], Awaitable[m.Done]]] = {
+    m.Open: _open,
+    m.Copy: _copy,
+    m.Restore: _restore,
+    m.Commit: _commit,
+    m.Merge: _merge,
+    m.Revert: _revert,
+    m.Advance: _advance,
+    m.Clear: _clear,
+}

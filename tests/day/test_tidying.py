@@ -1,0 +1,83 @@
+"""cancel, rm and gc."""
+
+import shutil
+
+from ..support.user import report, shell
+
+NOISE = "head -c 2000000 /dev/urandom > noise"
+
+
+def refs(user):
+    return user.git("for-each-ref", "--format=%(refname)").split()
+
+
+def test_cancel_ends_the_agent_and_gc_keeps_its_work_to_resume(user):
+    user.plain("a", "echo kept > work; sleep 3600")
+    user.plain("b", "cp work copy")
+    user.step(job := user.run("a"), files=["work"])
+    assert (user("cancel", job)["status"], user.processes()) == ("cancelled", [])
+    assert user.attempt("wait", job).returncode == 1
+    (user.worktree(job) / "mine").write_text("by hand\n")
+    user.plain("c", "touch c")
+    user.ends(unlanded := user.run("c"))
+    collected = user("gc")
+    assert (collected["cleared"], collected["kept"], collected["freed_bytes"] > 0) == (
+        [job],
+        [unlanded],
+        True,
+    )
+    user("swap", job, "b")
+    user.ends(job)
+    assert user.files(job) == {"work": "kept\n", "copy": "kept\n", "mine": "by hand\n"}
+
+
+def test_rm_asks_before_it_loses_work_and_removes_only_what_we_made(user):
+    (outside := user.folder / "outside").mkdir()
+    (outside / "precious").touch()
+    user.configure(teardown=f"touch {user.folder}/torn-down")
+    user.plain("a", f"ln -s {outside} link; {NOISE}")
+    worktree = user.ends(job := user.run("a"))["worktree"]
+    assert "unlanded work in 2 files" in user.refused("rm", job)
+    assert user.typing("n\n", "rm", job)[0] == 1
+    assert (user.show(job)["status"], (user.folder / "torn-down").exists()) == ("completed", False)
+
+    assert user.typing("y\n", "rm", job)[0] == 0
+    assert (user("ls"), refs(user), worktree in user.git("worktree", "list")) == (
+        [],
+        ["refs/heads/main"],
+        False,
+    )
+    assert [*(user.home.state / "worktrees").iterdir(), *(user.home.state / "jobs").iterdir()] == []
+    assert ((outside / "precious").exists(), (user.folder / "torn-down").exists()) == (True, True)
+    assert user("gc")["freed_bytes"] > 1_900_000
+    user("shutdown")
+    assert user.run("a") == job + 1
+
+
+def test_rm_of_a_running_job_and_of_one_whose_repository_has_gone(user):
+    user.plain("a", "sleep 3600")
+    running, orphan = user.run("a"), user.run("a")
+    assert "is at work" in user.refused("rm", running)
+    assert user("rm", running, "--yes") == {"id": running, "removed": True}
+    user("kill", orphan)
+    shutil.rmtree(user.repo)
+    user("rm", orphan, "--yes", cwd=user.folder)
+    user.repo.mkdir()
+    assert (user("ls"), user.processes()) == ([], [])
+
+
+def test_a_fork_outlives_its_source(user):
+    commit = "echo 1 > one; git add .; git -c user.name=a -c user.email=a@a commit -m One"
+    user.scripted("a", shell(commit), shell("git reset --hard HEAD~"), report())
+    user.ends(source := user.run("a"))
+    user.scripted("a", report())
+    user.ends(fork := user("fork", source)[0]["id"])
+    user("rm", source)
+    user("gc")
+    user.git("reflog", "expire", "--expire=now", "--all")
+    user.git("gc", "--prune=now")
+    shown = user("rewind", fork, user.step(fork, title=commit)["step"])
+    assert (user.git("log", "-1", "--format=%s", cwd=shown["worktree"]), user.files(fork)) == (
+        "One",
+        {"one": "1\n"},
+    )

@@ -1,0 +1,109 @@
+"""Commands that bring a job to its end."""
+
+import os
+
+import click
+
+from ...supervisor.core.text import count, literal
+from ...supervisor.core.words import Refusal, Unconfirmed
+from ...supervisor.store import jobs
+from .. import wording
+from . import options
+from .output import print_json, print_notices
+from .steer import change
+
+onto = click.option("--onto", metavar="BRANCH", help="Default: the branch that the job started from.")
+
+
+@click.command()
+@options.job
+@click.option(
+    "--local", is_flag=True, expose_value=False, help="On a branch of this repository (the default)."
+)
+@onto
+@click.option(
+    "-m", "--message", metavar="TEXT", help="The commit message. Default: the title and the result."
+)
+@options.as_json
+@options.yes
+def land(job: int, onto: str | None, message: str | None, as_json: bool) -> None:
+    """Bring a job's work to your branch, as one commit of yours.
+
+    If the branch has moved, it is merged in the job's worktree and the checks run again. Your uncommitted
+    work is not touched. A conflict, a failing check or a failing hook goes back to the agent.
+    """
+    options.chosen_step(job, None, None)
+    if options.on_terminal() and not as_json:
+        print_notices(
+            [f"Landing. `outlast trace {job} --follow` shows the checks and hooks; `kill` stops them."]
+        )
+    change("land", job, as_json, onto=onto, message=message)
+
+
+@click.command()
+@options.job
+@onto
+@options.as_json
+@options.yes
+def sync(job: int, onto: str | None, as_json: bool) -> None:
+    """Merge the moved base into a job's worktree, as a step."""
+    change("sync", job, as_json, onto=onto)
+
+
+@click.command()
+@options.job
+@options.as_json
+@options.yes
+def revert(job: int, as_json: bool) -> None:
+    """Undo a landing, with a new commit."""
+    change("revert", job, as_json)
+
+
+@click.command()
+@options.job
+@options.as_json
+@options.yes
+def cancel(job: int, as_json: bool) -> None:
+    """Give a job up. Its trace and checkpoints stay."""
+    change("cancel", job, as_json)
+
+
+@click.command()
+@options.job
+@options.as_json
+@options.insist
+def rm(job: int, as_json: bool, yes: bool) -> None:
+    """Delete a job, with its worktree, branch and trace."""
+    client = options.client()
+    options.chosen_step(job, None, None)
+    try:
+        sent = client.send("rm", job=job, force=yes)
+    except Unconfirmed as loss:
+        if not options.on_terminal():
+            raise Refusal(f"{loss} Give --yes to delete it anyway.") from None
+        if not click.confirm(f"{literal(str(loss))} Delete it?", err=True):
+            raise Refusal(f"Job {job} is kept.") from None
+        sent = client.send("rm", job=job, force=True)
+    print_notices(sent.notices)
+    if as_json:
+        print_json({"id": job, "removed": True})
+    else:
+        click.echo(f"Job {job} is deleted. `outlast gc` frees its space in the database.")
+
+
+@click.command()
+@options.as_json
+@options.yes
+def gc(as_json: bool) -> None:
+    """Free space. Traces and unlanded work stay."""
+    client = options.client()
+    sent = client.send("gc")
+    print_notices(sent.notices)
+    with client.read() as reader:
+        kept = [job["id"] for job in jobs.listing(reader) if os.path.isdir(job["worktree"])]
+    stored = client.home.database_size()
+    if as_json:
+        print_json({"freed_bytes": sent.freed, "cleared": sent.jobs, "kept": kept, "database_bytes": stored})
+        return
+    click.echo(f"Freed {wording.size(sent.freed)}, and removed {count(len(sent.jobs), 'worktree')}.")
+    click.echo(f"Left: {count(len(kept), 'worktree')}, and a database of {wording.size(stored)}.")
