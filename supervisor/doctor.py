@@ -1,6 +1,5 @@
 """What is installed and working on this machine."""
 
-import re
 import shutil
 import sqlite3
 import subprocess
@@ -14,12 +13,10 @@ from ..adapters.profile import Profile, billing
 from . import config, trust
 from .core.text import headline
 from .core.words import Refusal
-from .git import GitError, git
+from .git import GitError, require_recent
 from .service import checkout
 from .service.client import Client
 from .service.wakefulness import INHIBITOR
-
-OLDEST_GIT = (2, 31)
 
 
 @dataclass(frozen=True)
@@ -66,14 +63,10 @@ def _sleep(env: Mapping[str, str]) -> Finding:
 
 
 def _git() -> Finding:
-    mend = f"Install git {'.'.join(map(str, OLDEST_GIT))} or later."
     try:
-        version = git("/", "version").decode().strip()
-    except (OSError, GitError):
-        return Finding("git", "broken", f"Not found. {mend}")
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
-        return Finding("git", "broken", f"{version}. {mend}")
-    return Finding("git", "ok", version)
+        return Finding("git", "ok", require_recent())
+    except GitError as error:
+        return Finding("git", "broken", str(error))
 
 
 def _store(client: Client) -> Finding:

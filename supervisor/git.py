@@ -1,11 +1,13 @@
 """The one way we run git: unmoved by what the caller inherited, and never waiting for a person."""
 
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Container, Iterable, Iterator, Mapping
 
 Folder = str | bytes | os.PathLike[str]
+OLDEST = (2, 38)
 
 # Inherited from a hook or an alias, each of these points git at somebody else's repository.
 LOCATION_VARIABLES = (
@@ -67,6 +69,18 @@ def git(
     if done.returncode and done.returncode not in allow:
         raise _error(os.fsdecode(args[0]), done.stderr, done.returncode)
     return done.stdout
+
+
+def require_recent() -> str:
+    """Git's version, if it is one that can merge without a worktree."""
+    mend = f"Install git {OLDEST[0]}.{OLDEST[1]} or later."
+    try:
+        version = git("/", "version").decode().strip()
+    except FileNotFoundError:
+        raise GitError(f"git is not on the PATH. {mend}") from None
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST:
+        raise GitError(f"Merging and reverting do not work with {version}. {mend}")
+    return version
 
 
 def read_objects(cwd: Folder, ids: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:

@@ -101,7 +101,7 @@ def top(folder: Path) -> str:
             f"{folder} is not in a git repository. Run this in one, or `git init` and commit."
         ) from None
     except FileNotFoundError:
-        raise Refusal("git is not installed, or not on the PATH. Install git 2.31 or later.") from None
+        raise Refusal("git is not installed, or not on the PATH. Install git 2.38 or later.") from None
 
 
 def _instructions(repo: str, commit: str) -> dict[str, str]:

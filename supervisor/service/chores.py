@@ -43,7 +43,9 @@ async def _sync(session: Session) -> None:
         session.append([steps.control("took back a merge that was cut short"), done.found])
     await _mark_start(session)
     done = await session.order(m.Merge(onto=intent.onto))
-    session.append(landing.merged(session.job, done.commit, list(done.conflicts), done.found))
+    merged = landing.merged(session.job, done.commit, list(done.conflicts), done.found)
+    session.append([*merged, *map(steps.control, done.notices)])
+    session.notices += done.notices
 
 
 async def _revert(session: Session) -> None:

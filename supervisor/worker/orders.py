@@ -11,8 +11,7 @@ from ..core import events as e
 from ..core import steps
 from ..core.checkpoint import path_text
 from ..core.text import headline
-from ..git import git
-from ..workspace import landing, removal
+from ..workspace import landing, removal, trees
 from ..workspace.workspace import Workspace, WorkspaceError
 from . import messages as m
 from .site import Site
@@ -35,16 +34,12 @@ async def _open(site: Site, order: m.Open) -> m.Done:
 async def _first_look(site: Site, carried: bool) -> list[e.Checkpointed]:
     """Carried files are the job's work. Whatever else differs from the base is the doing of git's filters."""
     found = await site.recorder.look(full=True)
-    listing = b""
-    if carried:
-        status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-        listing = await asyncio.to_thread(git, site.worktree, *status)
-    dirty = {path_text(line[3:]) for line in listing.split(b"\0")}
+    dirty = await asyncio.to_thread(trees.status, bytes(site.worktree)) if carried else {}
+    own = {path_text(path) for path in dirty}
+    rest = tuple(change for change in found.changes if change.path not in own)
     return [
-        e.Checkpointed(changes=tuple(c for c in found.changes if c.path in dirty)),
-        e.Checkpointed(
-            changes=tuple(c for c in found.changes if c.path not in dirty), git=found.git, foreign=True
-        ),
+        e.Checkpointed(changes=tuple(change for change in found.changes if change.path in own)),
+        e.Checkpointed(changes=rest, git=found.git, foreign=True),
     ]
 
 
@@ -73,7 +68,12 @@ async def _commit(site: Site, order: m.Commit) -> m.Done:
 async def _merge(site: Site, order: m.Merge) -> m.Done:
     merge = await site.recorder.do(lambda workspace: workspace.merge(order.onto))
     found = await site.recorder.look(full=True)
-    return m.Done(found=found, commit=merge.tip if merge.moved else None, conflicts=tuple(merge.conflicts))
+    return m.Done(
+        found=found,
+        commit=merge.tip if merge.moved else None,
+        conflicts=tuple(merge.conflicts),
+        notices=merge.notices,
+    )
 
 
 async def _revert(site: Site, order: m.Revert) -> m.Done:
@@ -81,10 +81,13 @@ async def _revert(site: Site, order: m.Revert) -> m.Done:
 
 
 async def _advance(site: Site, order: m.Advance) -> m.Done:
-    arrived = await asyncio.to_thread(
-        landing.advance, site.place, order.onto, order.commit, order.replaceable
+    moving = asyncio.create_task(
+        asyncio.to_thread(landing.advance, site.place, order.onto, order.commit, order.replaceable)
     )
-    return m.Done(commit=order.commit if arrived else None)
+    try:
+        return m.Done(commit=order.commit if await asyncio.shield(moving) else None)
+    finally:
+        await asyncio.wait([moving])  # even if the supervisor is lost: the user's checkout is half-way
 
 
 async def _clear(site: Site, order: m.Clear) -> m.Done:

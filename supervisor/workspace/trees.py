@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..core.checkpoint import File
-from ..git import Folder, GitError, git
+from ..git import Folder, GitError, git, require_recent
 from .files import WorkspaceError
 from .repository import GITLINK, Repository
 
@@ -65,6 +65,7 @@ def parents_of(repository: Repository, commit: str) -> list[str]:
 
 def merged(where: Folder, ours: str, theirs: str) -> tuple[str, list[bytes]]:
     """The tree that a merge would give, and its conflicts. No file and no index is touched."""
+    require_recent()
     command = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs)
     tree, *conflicts = git(where, *command, allow=(1,)).split(b"\0")
     if not tree:

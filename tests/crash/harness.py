@@ -39,7 +39,7 @@ RESTORING = [
     "restore.unrecorded",
 ]
 MERGING = ["restore.intended", "merge.done"]
-ADVANCING = ["land.intended", "land.files", "land.advanced"]
+ADVANCING = ["land.intended", "land.writing", "land.files", "land.advanced"]
 LANDING = ["land.committed", *ADVANCING]
 # Each operation, and the named points that it passes.
 OPERATIONS = {

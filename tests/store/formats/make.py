@@ -1,0 +1,73 @@
+"""Stores a sample of today's format, which every later release must open. Run it once for each new format.
+
+python -m tests.store.formats.make
+"""
+
+import gzip
+import json
+import sqlite3
+import tempfile
+from pathlib import Path
+
+from outlast.supervisor.store.schema import FORMAT
+
+from ...support import agents, sealed
+from ...support import model as m
+from ...support.user import User, note, report, shell
+
+FOLDER = "/example"  # stands for the scratch folder
+
+
+def views(user):
+    """What clients saw. A later release may add fields to these, and change none."""
+    seen = {}
+    for job in (listed["id"] for listed in user("ls")):
+        seen[f"show {job}"], seen[f"trace {job}"] = user("show", job), user("trace", job)
+        seen[f"diff {job}"] = user("diff", job)
+    long = user.steps(1, title="seq 2000")[0]["step"]
+    return seen | {f"trace 1 {long}": user("trace", 1, long), "show 1 --at 12": user("show", 1, "--at", 12)}
+
+
+def work(user, model):
+    """Job 1 ends paused after a rewind; job 2, its fork, lands and is reverted."""
+    command, env = agents.claude(model, user.env["HOME"])
+    user.agent("claude", command=command, env=env)
+    user.identify()
+    user.configure(setup="true", limits={"retries": 0}, fallback=["claude"], rules={"deny": ["sudo *"]})
+    (user.repo / "carried").write_text("uncommitted\n")
+    staged = shell("echo 1 > one; ln -s one link; git add one")
+    chatter = [{"say": str(n)} for n in range(500)]  # enough for a snapshot
+    todo = {"todo": [["Write two", "pending"]]}
+    user.scripted("a", note("decision", "Café."), staged, shell("seq 2000"), todo, *chatter, {"die": True})
+    user.scripted("b", shell("echo 3 > three"), report())
+    model.play("claude", m.shell("echo 2 > two"), m.mcp("report", verdict="pass", summary="Two."))
+    user.ends(job := user.run("a", "--dirty", "--check", "test -e one"))
+    user.ends(fork := user("fork", job, "--agent", "b")[0]["id"])
+    user("rewind", job, user.step(job, title=staged["shell"])["step"], "-m", "Start over from here.")
+    user.git("commit", "--allow-empty", "-m", "Move main")
+    user.hook("commit-msg", 'grep -q Good "$1"')
+    user.refused("land", fork)
+    user("land", fork, "-m", "Good")
+    user("revert", fork)
+    user("shutdown")
+
+
+def main():
+    sealed.leave_network()
+    target = Path(__file__).with_name(str(FORMAT))
+    target.mkdir()  # a stored sample is never made again
+    with tempfile.TemporaryDirectory() as scratch, m.Model() as model:
+        folder = Path(scratch).resolve()
+        (folder / "programs").mkdir()
+        user = User(folder, sealed.environment(folder / "home", sealed.link_programs(folder / "programs")))
+        work(user, model)
+        dump = "\n".join(
+            [*sqlite3.connect(user.home.database).iterdump(), f"PRAGMA user_version = {FORMAT};"]
+        )
+        for name, text in {"outlast.sql": dump, "views.json": json.dumps(views(user))}.items():
+            (target / f"{name}.gz").write_bytes(gzip.compress(text.replace(str(folder), FOLDER).encode()))
+        user.git("bundle", "create", str(target / "repo.bundle"), "--branches", "--glob=refs/outlast")
+
+
+if __name__ == "__main__":
+    main()

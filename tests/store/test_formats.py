@@ -1,0 +1,81 @@
+"""What users have stored opens in every later release."""
+
+import gzip
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from outlast.supervisor.store import schema
+
+from ..support.user import report, shell
+from .formats.make import FOLDER
+
+
+def holds(now, then):
+    """Equal, but for fields that have been added since."""
+    if isinstance(then, dict):
+        return all(name in now and holds(now[name], value) for name, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+@pytest.mark.parametrize("number", range(1, schema.FORMAT + 1))
+def test_a_stored_sample_opens_whole_and_its_job_goes_on(user, number):
+    sample = Path(__file__).with_name("formats") / str(number)
+
+    def read(name):
+        return (
+            gzip.decompress((sample / f"{name}.gz").read_bytes()).decode().replace(FOLDER, str(user.folder))
+        )
+
+    with closing(sqlite3.connect(user.home.database)) as db:
+        db.executescript(read("outlast.sql"))
+    user.git("fetch", "--update-head-ok", str(sample / "repo.bundle"), "+refs/*:refs/*")
+    user.git("reset", "--hard")
+    for command, then in json.loads(read("views.json")).items():
+        assert holds(user(*command.split()), then), command
+    assert user("verify")["ok"]
+
+    user.scripted("b", {"expect": "Café."}, shell("git diff --cached --name-only > staged"), report())
+    user("swap", 1, "b")
+    user.ends(1)
+    assert user.files(1) == {"carried": "uncommitted\n", "one": "1\n", "link": "1\n", "staged": "one\n"}
+    assert user.run("b") == 3
+
+
+def test_a_newer_format_is_refused_and_left_alone(user):
+    user.plain("a", "touch a")
+    with closing(sqlite3.connect(user.home.database)) as db:
+        db.execute(f"PRAGMA user_version = {schema.FORMAT + 1}")
+    before = user.home.database.read_bytes()
+    for command in (["ls"], ["run", "Work"], ["serve"]):
+        assert "newer Outlast" in user.refused(*command)
+    assert user.home.database.read_bytes() == before
+    user.home.database.write_text("This is no database, whatever its name says.")
+    assert "Put a backup in its place" in user.refused("ls")
+    user.home.database.unlink()
+
+
+def test_a_migration_is_backed_up_first_and_is_all_or_nothing(tmp_path):
+    path, step = tmp_path / "outlast.db", tmp_path / "next.sql"
+
+    def state(path):
+        with closing(sqlite3.connect(path)) as db:
+            return db.execute("PRAGMA user_version").fetchone()[0], db.execute(
+                "SELECT id FROM blobs"
+            ).fetchall()
+
+    schema.migrate(path)
+    with closing(sqlite3.connect(path, isolation_level=None)) as db:
+        db.execute("INSERT INTO blobs VALUES ('old', x'')")
+        step.write_text("UPDATE blobs SET id = 'new'; SELECT no_such_function();")
+        with pytest.raises(sqlite3.OperationalError):
+            schema.migrate(path, [*schema.MIGRATIONS, step])
+        assert state(path) == (schema.FORMAT, [("old",)])
+        step.write_text("UPDATE blobs SET id = 'new';")
+        schema.migrate(path, [*schema.MIGRATIONS, step])
+    assert state(path) == (schema.FORMAT + 1, [("new",)])
+    assert state(tmp_path / f"outlast.format-{schema.FORMAT}.db") == (schema.FORMAT, [("old",)])
