@@ -10,8 +10,9 @@ import shutil
 import sys
 import tempfile
 import time
+import traceback
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from ..support import sealed
 from ..support.user import User, note, report, shell, until
 from .killer import Killer
 
+BATCH = 20  # kills
 CALLS = 4
 FINAL = {f"part/{n}/value": f"value {n}\n" for n in range(CALLS)}
 FINAL |= {"last": f"last {CALLS - 1}\n", f"scrap/{CALLS - 1}/file": "scrap\n"}
@@ -234,29 +236,35 @@ class Harness:
             assert not list(self.user.home.state.glob(f"*/{self.job}-*"))
 
 
-def main(kills, seed=0):
-    """A new state folder for every 20 kills keeps `verify` quick."""
-    sealed.leave_network()
-    tally = Counter()
-    while tally["kills"] < kills:
-        folder = Path(tempfile.mkdtemp(prefix="outlast-crash-")).resolve()
-        (folder / "programs").mkdir()
-        user = User(folder, sealed.environment(folder / "home", sealed.link_programs(folder / "programs")))
-        harness = Harness(user, f"{seed}/{tally['kills']}")
-        try:
-            while harness.tally["kills"] < min(20, kills - tally["kills"]):
-                harness.random_round()
-        except BaseException:
-            print(
-                f"Failed after {tally['kills'] + harness.tally['kills']} kills. The state is kept in {folder}."
-            )
-            user.client.shut_down()
-            raise
+def batch(kills, seed):
+    """Each has a state folder of its own, which keeps `verify` quick."""
+    folder = Path(tempfile.mkdtemp(prefix="outlast-crash-")).resolve()
+    (folder / "programs").mkdir()
+    user = User(folder, sealed.environment(folder / "home", sealed.link_programs(folder / "programs")))
+    harness = Harness(user, seed)
+    try:
+        while harness.tally["kills"] < kills:
+            harness.random_round()
         user.leave()
-        shutil.rmtree(folder)
-        tally += harness.tally
-        print(f"{tally['kills']} kills", flush=True)
+    except Exception:
+        print(f"Batch {seed} failed. Its state is kept in {folder}.\n{traceback.format_exc()}", flush=True)
+        user.client.shut_down()
+        return harness.tally + Counter(["failed batches"])
+    shutil.rmtree(folder)
+    return harness.tally
+
+
+def main(kills, seed=0):
+    sealed.leave_network()
+    starts = range(0, kills, BATCH)
+    tally = Counter()
+    with ProcessPoolExecutor() as pool:
+        for done in pool.map(batch, [min(BATCH, kills - n) for n in starts], [f"{seed}/{n}" for n in starts]):
+            tally += done
+            print(f"{tally['kills']} kills", flush=True)
     print(", ".join(f"{name}: {number}" for name, number in sorted(tally.items())))
+    if tally["failed batches"]:
+        sys.exit("A check failed.")
     print("Every check held after every kill: no lost step, no leftover process, the right final files.")
 
 
