@@ -1,5 +1,6 @@
 """Random commands, outcomes and crashes against the pure core. A small loop stands where the driver does."""
 
+import random
 from contextlib import suppress
 from dataclasses import replace
 
@@ -132,6 +133,7 @@ class World:
                 self.append(commands.fulfil(job, job.intent, then and (then, e.Checkpointed())))
                 assert job.intent.agent or not then or self.job.progress == then
                 assert self.job.conversation is None
+                assert self.job.hold in (None, "paused", "interrupted", "cancelled")
                 self.verified = then.checks == "passed" if then else self.verified
             case "sync":
                 self.verified &= n % 3 == 0
@@ -179,15 +181,15 @@ class World:
 
 MOVES = ["stop", "tell", "resume", "redirect", "crash", "lose_worker", "cannot_open", "call", "act"]
 MOVES += ["settle", "end"] * 6 + ["finish"] * 2
-moves = st.lists(st.tuples(st.sampled_from(MOVES), st.integers(0, 209)), min_size=30, max_size=120)
 
 
-@settings(max_examples=settings().max_examples * 10)
-@given(st.booleans(), moves)
-def test_random_commands_and_crashes(checks, moves):
-    world = World(["pytest"] if checks else [])
-    for name, n in moves:
-        getattr(world, name)(n)
+@settings(max_examples=settings().max_examples * 20)
+@given(st.booleans(), st.integers(0, 2**32))
+def test_random_commands_and_crashes(checks, seed):
+    """Moves are drawn evenly from a seed: hypothesis's own taste for small values seldom gets a job landed."""
+    world, dice = World(["pytest"] if checks else []), random.Random(seed)
+    for _ in range(100):
+        getattr(world, dice.choice(MOVES))(dice.randrange(840))
         world.check()
 
     job = begin(1, world.plan)

@@ -86,17 +86,21 @@ class Harness:
         else:
             operation = self.random.choice([*WITH_AGENTS[1:] * 2, "run", "sync", "land", "rm"])
         point = self.random.choice(OPERATIONS[operation]) if self.random.random() < 0.5 else None
-        return self.round(operation, point, self.random.choice(VICTIMS[: 3 + (operation in WITH_AGENTS)]))
+        victim = self.random.choice(VICTIMS[: 3 + (operation in WITH_AGENTS)])
+        return self.round(operation, point, victim, late=point in ALWAYS)
 
-    def round(self, operation, point, victim):
+    def round(self, operation, point, victim, late=False):
         """One operation, one kill, and every check. False if the victim was not there to be killed."""
         dice = random.Random(self.random.random())
         command = self._prepare(operation, point, dice)
         tip = self.user.git("rev-parse", "main")
-        if point:
+        if point and not late:
             self.killer.arm(point)
         with ThreadPoolExecutor() as pool:
             sending = pool.submit(command)
+            if point and late:  # such a point is passed again and again, and the first time is the dullest
+                self._await_moment(None, victim, sending, dice)
+                self.killer.arm(point)
             self._await_moment(point, victim, sending, dice)
             killed = self.killer.kill(victim, point)
             with suppress(Refusal):

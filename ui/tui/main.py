@@ -33,7 +33,7 @@ SMALLEST = (40, 14)
 TOO_SMALL = "Too small: Outlast needs {}x{}. q quits.".format(*SMALLEST)
 DEMO = (
     "Demo: the agents are scripted; the supervisor, files and tests are real.\n"
-    "Try x to kill the agent, then ↑ to a step after the notes and s to swap there."
+    "Try x to kill the agent, then ↑ to an earlier step and s to swap there."
 )
 
 
