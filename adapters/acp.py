@@ -62,7 +62,7 @@ class Acp(Rpc):
         await self._start([], self._launch.env)
         program, *arguments = self._launch.mcp_command
         server: Json = {"name": MCP_SERVER, "command": program, "args": arguments, "env": []}
-        place = {"cwd": str(self._launch.worktree), "mcpServers": [server]}
+        place = {"cwd": str(self._launch.cwd), "mcpServers": [server]}
         hello: Json = {"protocolVersion": 1, "clientCapabilities": {}, "clientInfo": CLIENT}
         try:
             reopens = table(await self._request("initialize", hello), "agentCapabilities").get("loadSession")

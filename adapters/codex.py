@@ -102,12 +102,15 @@ class Codex(Rpc):
 
     async def _settings(self) -> Json:
         """Ours where the user has none. With a `cwd`, Codex would write trust into the user's config."""
-        theirs = table(await self._request("config/read", {"cwd": str(self._launch.worktree)}), "config")
+        theirs = table(await self._request("config/read", {"cwd": str(self._launch.cwd)}), "config")
         config = CONFIG | hook_config()
         for key, value in DEFAULTS.items():
             *path, last = key.split(".")
             if table(theirs, *path).get(last) is None:
                 config[key] = value
+        if self._launch.cwd != self._launch.worktree:
+            roots = table(theirs, "sandbox_workspace_write").get("writable_roots") or ()
+            config["sandbox_workspace_write.writable_roots"] = [*roots, str(self._launch.worktree)]
         return {
             "model": self._launch.model,
             "approvalPolicy": None if theirs.get("approval_policy") else "on-request",

@@ -27,7 +27,7 @@ class Command:
         env = {**self._launch.env, "OUTLAST_BRIEF": str(brief)}
         if self._launch.model:
             env["OUTLAST_MODEL"] = self._launch.model
-        child = await Child.start(self._launch.command, self._launch.worktree, env, merge_stderr=True)
+        child = await Child.start(self._launch.command, self._launch.cwd, env, merge_stderr=True)
         await self._host.spawned(child.pid)
         child.write(data)
         child.close_stdin()

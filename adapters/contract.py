@@ -21,6 +21,11 @@ class Launch:
     mcp_command: Sequence[str]  # starts our MCP server on stdio, and needs no environment
     model: str | None = None
     spent: float | None = None  # the cost reported so far for the conversation that will be reopened
+    subfolder: Path = Path()  # where the agent starts; it may work anywhere in the worktree
+
+    @property
+    def cwd(self) -> Path:
+        return self.worktree / self.subfolder
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ class Stream(ABC):
             task.cancel()
 
     async def _start(self, arguments: Sequence[str], env: Mapping[str, str]) -> None:
-        self._child = await Child.start([*self._launch.command, *arguments], self._launch.worktree, env)
+        self._child = await Child.start([*self._launch.command, *arguments], self._launch.cwd, env)
         await self._host.spawned(self._child.pid)
         await self._aside(self._read(self._child))
 

@@ -1,6 +1,7 @@
 """The user's configuration: read strictly, and explained when it is wrong."""
 
 import difflib
+import os
 import re
 import shutil
 import tomllib
@@ -108,7 +109,7 @@ def locate(profile: Profile, env: Mapping[str, str]) -> str | None:
     return shutil.which(profile.command[0], path=profile.env.get("PATH", env.get("PATH")))
 
 
-def load(home: Home, repo: str | None = None) -> Settings:
+def load(home: Home, repo: str | None = None, *, project: bool = False) -> Settings:
     """Built-in agents, under the user's file, under its table for this repository, under the trusted file."""
     path = home.config
     table = _parse(path, trust.read(path))
@@ -119,12 +120,11 @@ def load(home: Home, repo: str | None = None) -> Settings:
     _validate(path, "", table)
     for folder, private in repos.items():
         merged = _for_one_repository(path, f'repos."{folder}".', table, private)
-        if repo and Path(folder).expanduser().resolve() == Path(repo):
+        if repo and os.path.realpath(os.path.expanduser(folder)) == repo:
             chosen = merged
-    if repo and (project := Path(repo, trust.NAME)).exists():
-        chosen = _for_one_repository(
-            project, "", chosen, _parse(project, trust.read(trust.copy_of(home, repo)))
-        )
+    if repo and (project or Path(repo, trust.NAME).exists()):
+        file = Path(repo, trust.NAME)
+        chosen = _for_one_repository(file, "", chosen, _parse(file, trust.read(trust.copy_of(home, repo))))
     return Settings.model_validate(chosen)
 
 

@@ -18,6 +18,8 @@ from .service import checkout
 from .service.client import Client
 from .service.wakefulness import INHIBITOR
 
+LEAST_ROOM = 50_000_000  # bytes
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -71,6 +73,10 @@ def _git() -> Finding:
 
 def _store(client: Client) -> Finding:
     try:
+        if client.home.state.exists() and shutil.disk_usage(client.home.state).free < LEAST_ROOM:
+            return Finding(
+                "store", "broken", f"The disk of {client.home.state} is full or nearly so. Free some space."
+            )
         with client.read():
             return Finding("store", "ok", f"{client.home.state}, SQLite {sqlite3.sqlite_version}")
     except (Refusal, sqlite3.Error) as error:

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from .support import agents
 from .support.cart import BUGGY, FIX, TEST
 from .support.model import hang, http_error, mcp, say, shell, usage_limit, write
 from .support.user import gone, until
@@ -133,3 +134,21 @@ def test_a_deleted_conversation_gives_a_fresh_agent_the_brief(user, model, agent
     user("resume", job)
     user.ends(job)
     assert f"Decision ({agent}, step" in model.heard(agent)
+
+
+def test_a_job_whose_fallback_is_logged_out_waits_for_the_reset(user, model):
+    resets_at = int(time.time()) + 3600
+    model.play("claude", usage_limit(resets_at))
+    model.play("codex", http_error(401, "Bad key", "authentication_error"))
+    shown = user("wait", user.run("claude", "--fallback", "codex"), "--for", "waiting")
+    assert (shown["agent"], shown["wake_at"], len(shown["attempts"])) == ("claude", resets_at, 2)
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_an_agent_that_starts_in_a_subfolder_can_work_above_it(user, model, agent):
+    """Codex may write anywhere in the temp folder, where this test is, unless it is told otherwise."""
+    agents.codex(model, user.env["HOME"], "sandbox_workspace_write.exclude_slash_tmp = true")
+    (user.repo / "web").mkdir()
+    model.play(agent, shell("touch here ../above"), mcp("report", verdict="pass", summary="Done."))
+    job = user("run", "Work", "--agent", agent, "--wait", cwd=user.repo / "web")["id"]
+    assert user.step(job, kind="tool")["files"] == ["above", "web/here"]

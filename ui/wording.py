@@ -15,7 +15,7 @@ STATUS_MARKS = {
     "interrupted": ("!", "red"),
     "blocked": ("!", "red"),
     "completed": ("+", "green"),
-    "reverted": ("<", "magenta"),
+    "reverted": ("<", "white"),
     "cancelled": ("x", "white"),
 }
 STEP_COLOURS = {"running": "cyan", "failed": "red", "denied": "red", "interrupted": "yellow"}

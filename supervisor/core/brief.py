@@ -13,7 +13,7 @@ MARKS = {"completed": "x", "in_progress": ">", "pending": " "}
 
 HOW_TO_WORK = """\
 A supervisor records your work, and another agent may have to take over at any moment without this \
-conversation. It has given you three tools, on the MCP server `outlast` and as shell commands:
+conversation. It has given you three tools, on the MCP server `outlast`. Use the shell commands only if you lack that:
 
 - `note(kind, text)`, or `outlast note KIND TEXT`: record each `decision`, `assumption` and `abandoned` \
 approach as you go, with the reason. `done`, `next` and `artifact` record progress.

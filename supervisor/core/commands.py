@@ -9,6 +9,8 @@ from .words import ENDED, NoteKind, Refusal, require_step
 
 
 def stop(job: Job, *, gently: bool) -> list[e.Event]:
+    if job.hold in ENDED and job.chore:
+        return []
     if job.hold in ENDED:
         raise Refusal(f"Job {job.id} is {job.hold}, so nothing runs. `outlast show {job.id}` says more.")
     if job.hold == "paused" and (gently or not job.attempt):
@@ -68,18 +70,24 @@ def redirect(job: Job, intent: e.Intent, *, go: bool) -> list[e.Event]:
     require_unlanded(job)
     if intent.to is not None:
         require_step(job.id, intent.to, job.step)
-    paused = e.Held(status="paused", reason=f"Rewound. `outlast resume {job.id}` continues from here.")
+    paused = e.Held(
+        status="paused", reason=f"Rewound to step {intent.to}. `outlast resume {job.id}` continues from here."
+    )
     return [*_drop_landing(job), e.Intended(intent=intent), e.Released() if go else paused]
 
 
-def fulfil(job: Job, intent: e.Intent, restored: tuple[e.Progress, e.Checkpointed] | None) -> list[e.Event]:
+def fulfil(job: Job, intent: e.Intent, restored: tuple[Job, e.Checkpointed] | None) -> list[e.Event]:
     """The record's half of an intent. It is one transaction with the restored files' checkpoint."""
     events: list[e.Event] = [e.Intended(intent=None), e.Conversed(conversation=None)]
     progress = job.progress
     if restored:
-        progress, files = restored
+        then, files = restored
+        progress = then.progress
         events += [e.Opened(kind="control", title=f"rewind to step {intent.to}", parent=intent.to), files]
-        events += [e.Moved(progress=progress), *refurnish(files)]
+        events += [
+            e.Moved(progress=progress),
+            *(refurnish(files) if then.furnished else [e.Furnished(done=False)]),
+        ]
     if intent.agent:
         title = f"swap {job.agent.name} → {intent.agent.name}"
         events += [control(title, agent=intent.agent.name), *_hand_over(job, progress, intent.agent)]

@@ -67,7 +67,7 @@ class Landing:
     onto: str
     message: str | None
     rest: Rest
-    ready: bool = False  # the base is merged and the checks have passed
+    checked: bool = True  # False if the person has waived the checks
     commit: str | None = None  # once it is made, the landing is seen through, whatever else happens
     tries: int = 0  # how often the branch has moved meanwhile
 
@@ -99,6 +99,10 @@ class Furnished(Model):
 
     type: Literal["furnished"] = "furnished"
     done: bool
+
+
+class TornDown(Model):
+    type: Literal["torn_down"] = "torn_down"
 
 
 class Opened(Model):
@@ -207,6 +211,14 @@ class Retried(Model):
     reason: str | None = None
 
 
+class Limited(Model):
+    """The agent has met its usage limit. The job comes back to it if no other can do the work."""
+
+    type: Literal["limited"] = "limited"
+    agent: Agent
+    until: float
+
+
 class Held(Model):
     type: Literal["held"] = "held"
     status: Hold
@@ -232,6 +244,13 @@ class Heading(Model):
     landing: Landing | None
 
 
+class Aimed(Model):
+    """The job has taken in this branch, so that is where it lands."""
+
+    type: Literal["aimed"] = "aimed"
+    onto: str
+
+
 class Landed(Model):
     type: Literal["landed"] = "landed"
     commit: str
@@ -249,6 +268,7 @@ Event = Annotated[
     | Forked
     | Prepared
     | Furnished
+    | TornDown
     | Opened
     | Closed
     | Checkpointed
@@ -263,10 +283,12 @@ Event = Annotated[
     | Moved
     | Assigned
     | Retried
+    | Limited
     | Held
     | Released
     | Intended
     | Heading
+    | Aimed
     | Landed
     | Refused,
     Field(discriminator="type"),

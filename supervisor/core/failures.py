@@ -16,8 +16,6 @@ UNKNOWN_RESET = 300.0  # how long to wait for a limit that does not say when it 
 
 def answer(job: Job, ended: e.Ended, now: float) -> list[e.Event]:
     assert ended.failure
-    if job.hold == "cancelled":
-        return []
     answers = (remedy(job, ended, now) for remedy in REMEDIES[ended.failure])
     return next(filter(None, answers), None) or block(job, ended)
 
@@ -35,9 +33,9 @@ Remedy = Callable[[Job, e.Ended, float], list[e.Event] | None]
 
 
 def _retry(job: Job, ended: e.Ended, now: float) -> list[e.Event] | None:
-    if job.retries >= job.plan.limits.retries:
+    if job.retries >= job.plan.retries:
         return None
-    reason = f"{ended.failure}: retry {job.retries + 1} of {job.plan.limits.retries}"
+    reason = f"{ended.failure}: retry {job.retries + 1} of {job.plan.retries}"
     wake_at = now + min(FIRST_BACKOFF * 4 ** min(job.retries, 10), LONGEST_BACKOFF)
     retry = e.Retried(retries=job.retries + 1, tried=job.tried, wake_at=wake_at, reason=reason)
     # A conversation that has failed twice may itself be the cause.
@@ -55,16 +53,38 @@ def _fall_back(job: Job, ended: e.Ended, now: float) -> list[e.Event] | None:
     if agent is None or not job.acting:
         return None
     step = control(f"swap {job.agent.name} → {agent.name}: {ended.failure}", agent=agent.name)
-    return [step, e.Assigned(agent=agent), e.Retried(retries=0, tried=tried)]
+    limited = _first_free(job, ended, now)
+    return [step, *filter(None, [limited]), e.Assigned(agent=agent), e.Retried(retries=0, tried=tried)]
 
 
 def _await_reset(job: Job, ended: e.Ended, now: float) -> list[e.Event] | None:
-    wake_at = ended.resets_at if ended.resets_at and ended.resets_at > now else now + UNKNOWN_RESET
-    return [e.Retried(retries=job.retries, wake_at=wake_at, reason=f"rate_limit: {headline(ended.text)}")]
+    limited = _first_free(job, ended, now)
+    if limited is None or not job.acting:
+        return None
+    name = limited.agent.name
+    why = (
+        headline(ended.text)
+        if limited.agent == job.agent
+        else f"{job.agent.name} could not stand in for {name}"
+    )
+    wait = e.Retried(retries=0, wake_at=max(limited.until, now), reason=f"rate_limit: {why}")
+    if limited.agent == job.agent:
+        return [wait]
+    return [
+        control(f"swap {job.agent.name} → {name}: {ended.failure}", agent=name),
+        e.Assigned(agent=limited.agent),
+        wait,
+    ]
+
+
+def _first_free(job: Job, ended: e.Ended, now: float) -> e.Limited | None:
+    until = ended.resets_at if ended.resets_at and ended.resets_at > now else now + UNKNOWN_RESET
+    just_now = e.Limited(agent=job.agent, until=until) if ended.failure == "rate_limit" else None
+    return min(filter(None, [just_now, job.limited]), key=lambda limited: limited.until, default=None)
 
 
 def _route(job: Job, ended: e.Ended, now: float) -> list[e.Event] | None:
-    stage = job.stage
+    stage = job.plan.workflow.stage(job.task.name)
     rounds = job.progress.rounds.get(stage.name, 0) + 1
     progress = replace(job.progress, checks="failed", rounds=job.progress.rounds | {stage.name: rounds})
     moved = enter(progress, job.plan.workflow.stage(stage.on_fail or stage.name), job.step + 1)
@@ -86,12 +106,12 @@ def _refuse_landing(job: Job, ended: e.Ended, now: float) -> list[e.Event] | Non
 # Tried in order. When all are used up, the job blocks.
 REMEDIES: dict[e.Cause, tuple[Remedy, ...]] = {
     "rate_limit": (_fall_back, _await_reset),
-    "auth": (_fall_back,),
-    "not_installed": (_fall_back,),
-    "context_full": (_start_fresh, _fall_back),
-    "provider": (_retry, _fall_back),
-    "crash": (_retry, _fall_back),
-    "stall": (_retry, _fall_back),
+    "auth": (_fall_back, _await_reset),
+    "not_installed": (_fall_back, _await_reset),
+    "context_full": (_start_fresh, _fall_back, _await_reset),
+    "provider": (_retry, _fall_back, _await_reset),
+    "crash": (_retry, _fall_back, _await_reset),
+    "stall": (_retry, _fall_back, _await_reset),
     "check_failed": (_route,),
     "no_result": (),
     "halt": (),

@@ -42,6 +42,7 @@ class Job:
     head: str | None = None  # None until step 0 has its checkpoint
     prepared: bool = False
     furnished: bool = False
+    owes_teardown: bool = False  # a set-up has begun, whatever came of it
     hold: Hold | None = None
     gently: bool = False
     reason: str | None = None
@@ -56,6 +57,7 @@ class Job:
     unheard: int | None = None  # the latest feedback, until an agent has it
     retries: int = 0
     tried: tuple[str, ...] = ()
+    limited: e.Limited | None = None  # of the agents that met a limit, the one that is free first
     wake_at: float | None = None
     input_tokens: int = 0
     output_tokens: int = 0
@@ -72,8 +74,10 @@ class Job:
             return self.attempt.task
         if not self.furnished:
             return e.Task("set-up", "setup")
-        if self.landing and self.landing.ready:
-            return e.Task("land", "land")
+        if self.landing:  # the stage stays as it is, so that a landing which comes to nothing changes nothing
+            checks = self.plan.workflow.final_checks
+            due = checks and self.landing.checked and self.progress.checks != "passed"
+            return e.Task(checks.name, "check") if checks and due else e.Task("land", "land")
         return e.Task(self.stage.name, self.stage.kind)
 
     @property
@@ -115,17 +119,13 @@ def _changes(job: Job, event: e.Event) -> Mapping[str, object]:
             raise ValueError("A job is created once, by `begin`.")
         case e.Forked():
             spent = {"input_tokens": 0, "output_tokens": 0, "cost_usd": None}
+            place = {"prepared": False, "furnished": False, "owes_teardown": False}
             running = {"attempt": None, "attempts": 0, "intent": None, "conversation": None}
-            return {
-                "prepared": False,
-                "furnished": False,
-                "landing": None,
-                "landed": None,
-                **running,
-                **spent,
-            }
+            return {"landing": None, "landed": None, **place, **running, **spent}
         case e.Furnished():
-            return {"furnished": event.done}
+            return {"furnished": event.done, "owes_teardown": job.owes_teardown or event.done}
+        case e.TornDown():
+            return {"furnished": False, "owes_teardown": False}
         case e.Prepared():
             return {"prepared": True}
         case e.Opened(call=call):
@@ -151,7 +151,8 @@ def _changes(job: Job, event: e.Event) -> Mapping[str, object]:
             }
         case e.Started():
             attempt = Attempt(job.attempts + 1, event.task, job.step, event.worker)
-            return {"attempt": attempt, "attempts": attempt.number, "wake_at": None, "reason": None}
+            owes = {"owes_teardown": job.owes_teardown or event.task.kind == "setup"}
+            return {"attempt": attempt, "attempts": attempt.number, "wake_at": None, "reason": None, **owes}
         case e.Spawned():
             return _in_attempt(job, child=event.process)
         case e.Conversed(conversation=name):
@@ -163,7 +164,10 @@ def _changes(job: Job, event: e.Event) -> Mapping[str, object]:
         case e.Moved():
             return {"progress": event.progress}
         case e.Assigned():
-            return {"agent": event.agent, "conversation": None}
+            limited = None if job.limited and job.limited.agent == event.agent else job.limited
+            return {"agent": event.agent, "conversation": None, "limited": limited}
+        case e.Limited():
+            return {"limited": event}
         case e.Retried():
             return {"retries": event.retries, "tried": event.tried, "wake_at": event.wake_at} | (
                 {} if job.hold else {"reason": event.reason}
@@ -171,12 +175,21 @@ def _changes(job: Job, event: e.Event) -> Mapping[str, object]:
         case e.Held():
             return {"hold": event.status, "reason": event.reason, "gently": event.gently, "wake_at": None}
         case e.Released():
-            cleared = {"hold": None, "reason": None, "wake_at": None, "retries": 0, "tried": ()}
+            cleared = {
+                "hold": None,
+                "reason": None,
+                "wake_at": None,
+                "retries": 0,
+                "tried": (),
+                "limited": None,
+            }
             return cleared | {"progress": replace(job.progress, rounds={})}
         case e.Intended(intent=intent):
-            return {"intent": intent} | ({"refusal": None, "onto": intent.onto or job.onto} if intent else {})
+            return {"intent": intent} | ({"refusal": None} if intent else {})
         case e.Heading():
             return {"landing": event.landing}
+        case e.Aimed():
+            return {"onto": event.onto}
         case e.Landed():
             return {"landed": event.commit}
         case e.Refused():

@@ -19,13 +19,13 @@ def sync(job: Job, onto: str | None) -> list[e.Event]:
     return [e.Heading(landing=None), e.Intended(intent=intent), e.Released()]
 
 
-def land(job: Job, onto: str | None, message: str) -> list[e.Event]:
+def land(job: Job, onto: str | None, message: str, *, checked: bool = True) -> list[e.Event]:
     _require_work(job)
     if job.hold is None or job.attempt:
         raise Refusal(f"Job {job.id} is {job.status}. `outlast wait {job.id}` or kill it, and then land it.")
     if job.unheard is not None:
         raise Refusal(f"Job {job.id} has feedback that no agent has seen. `outlast resume {job.id}` first.")
-    landing = e.Landing(_target(job, onto), message, e.Rest(job.hold, job.reason))
+    landing = e.Landing(_target(job, onto), message, e.Rest(job.hold, job.reason), checked)
     return [e.Heading(landing=landing), e.Intended(intent=_next_try(landing)), e.Released()]
 
 
@@ -40,30 +40,24 @@ def revert(job: Job) -> list[e.Event]:
 
 def merged(job: Job, tip: str | None, conflicts: list[str], files: e.Checkpointed) -> list[e.Event]:
     """The end of a sync. `tip` is None if the base had not moved."""
-    assert job.intent
-    rest, progress = job.intent.rest, unchecked(job.progress) if tip else job.progress
+    assert job.intent and job.intent.onto
+    onto, rest = job.intent.onto, job.intent.rest
+    progress = unchecked(job.progress) if tip else job.progress
     events: list[e.Event] = [e.Intended(intent=None)]
     if tip:
-        title = f"merge {job.onto} at {tip[:8]}" + (
-            f", with conflicts: {', '.join(conflicts)}" if conflicts else ""
-        )
-        events += [control(title, ok=not conflicts), files.model_copy(update={"foreign": True})]
+        clashes = f", with conflicts: {', '.join(conflicts)}" if conflicts else ""
+        step = control(f"merge {onto} at {tip[:8]}{clashes}", ok=not conflicts)
+        events += [step, files.model_copy(update={"foreign": True}), e.Aimed(onto=onto)]
     if conflicts:
         # Set-up would stumble on the markers, so it is the agent that runs it.
         stale = " A lockfile changed, so install the dependencies again." if refurnish(files) else ""
         listing = "".join(f"\n- {path}" for path in conflicts)
-        task = (
-            f"Merging {job.onto} left conflicts. Resolve each, keeping what both sides meant.{stale}{listing}"
-        )
-        return events + hand_back(
-            job, task, f"{job.onto} conflicts in {headline(', '.join(conflicts))}", rest
-        )
+        task = f"Merging {onto} left conflicts. Resolve each, keeping what both sides meant.{stale}{listing}"
+        return events + hand_back(job, task, f"{onto} conflicts in {headline(', '.join(conflicts))}", rest)
     events += [e.Moved(progress=progress), *refurnish(files)]
     checks = job.plan.workflow.final_checks
-    if checks and progress.checks != "passed" and (job.landing or (rest and rest.status == "completed")):
+    if checks and progress.checks != "passed" and rest and rest.status == "completed":
         return [*events, enter(progress, checks, job.step)]
-    if job.landing:
-        return [*events, e.Heading(landing=replace(job.landing, ready=True))]
     return events + _back_to(rest)
 
 
@@ -94,13 +88,22 @@ def advanced(job: Job, *, arrived: bool) -> list[e.Event]:
     if not arrived:
         if landing.tries >= MOST_TRIES:
             return refuse(job, f"{landing.onto} keeps moving. Try again when it is quiet")
-        landing = replace(landing, ready=False, commit=None, tries=landing.tries + 1)
+        landing = replace(landing, commit=None, tries=landing.tries + 1)
         return [e.Heading(landing=landing), e.Intended(intent=_next_try(landing))]
     assert landing.commit
     where = f"on {landing.onto} as {landing.commit[:8]}"
     if landing.message is None:
-        return [control(f"reverted {where}"), e.Heading(landing=None), e.Held(status="reverted")]
-    done = [e.Heading(landing=None), e.Landed(commit=landing.commit), e.Held(status="completed")]
+        return [
+            control(f"reverted {where}"),
+            e.Heading(landing=None),
+            e.Held(status="reverted", reason=f"Reverted {where}."),
+        ]
+    done = [
+        e.Heading(landing=None),
+        e.Aimed(onto=landing.onto),
+        e.Landed(commit=landing.commit),
+        e.Held(status="completed"),
+    ]
     return [control(f"landed {where}"), *done, e.Intended(intent=e.Intent("clear"))]
 
 
@@ -136,7 +139,8 @@ def _require_work(job: Job) -> None:
 
 def require_unlanded(job: Job) -> None:
     if job.landed:
+        fate = "is reverted" if job.hold == "reverted" else "has landed"
         raise Refusal(
-            f"Job {job.id} has landed. `outlast tell {job.id} TEXT` starts a follow-up, "
+            f"Job {job.id} {fate}. `outlast tell {job.id} TEXT` starts a follow-up, "
             f"and `outlast fork {job.id} --at STEP` goes back."
         )

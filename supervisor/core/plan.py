@@ -22,7 +22,6 @@ class Agent:
 class Limits:
     stall: float  # seconds of silence from the model
     tool: float  # seconds for one call or check
-    retries: int
 
 
 @dataclass(frozen=True)
@@ -33,13 +32,14 @@ class Plan:
     workflow: Workflow
     agent: Agent
     fallback: tuple[Agent, ...]
-    limits: Limits
+    retries: int
     rules: Rules
     place: Place
     onto: str | None  # the branch that it started from, and lands on unless told otherwise
     subfolder: str  # where the person stood, and the agent starts
     dirty: bool  # the checkout's uncommitted files are part of the start
     port: int
+    project: bool  # it began under a .outlast.toml, which then holds even if the checkout loses it
     instructions: dict[str, str]  # the repository's instruction files, by name
     variables: tuple[str, ...]  # the names in the environment of `run`; the values are never stored
 

@@ -6,7 +6,7 @@ from typing import Literal
 from . import events as e
 from . import failures, landing
 from .job import Chore, Job
-from .steps import control, enter
+from .steps import control, enter, unchecked
 from .text import headline
 from .words import Process
 
@@ -33,7 +33,10 @@ def must_stop(job: Job) -> Literal["now", "gently"] | None:
 
 def start(job: Job, worker: Process) -> list[e.Event]:
     title = f"{job.acting} starts {job.task.name}" if job.acting else f"{job.task.name} starts"
-    return [control(title, agent=job.acting), e.Started(task=job.task, worker=worker)]
+    stale = (
+        [e.Moved(progress=unchecked(job.progress))] if job.acting and job.progress.checks == "passed" else []
+    )
+    return [control(title, agent=job.acting), e.Started(task=job.task, worker=worker), *stale]
 
 
 def recover(job: Job, now: float) -> list[e.Event]:
@@ -63,7 +66,7 @@ def unreported(job: Job, last_words: str, *, changed_files: bool) -> e.Ended:
 def conclude(job: Job, ended: e.Ended, now: float) -> list[e.Event]:
     """End the running attempt, and route the job."""
     events = _end(job, ended)
-    if job.intent:  # a person has already decided what comes next
+    if job.intent or job.hold == "cancelled":  # a person has already decided what comes next
         return events
     if ended.outcome == "passed":
         return events + _advance(job, ended)
@@ -89,9 +92,9 @@ def _advance(job: Job, ended: e.Ended) -> list[e.Event]:
             progress = replace(job.progress, result=step)
         case "check":
             progress = replace(job.progress, checks="passed")
+            if job.landing or job.task.name != job.stage.name:  # checked for a landing
+                return [e.Moved(progress=progress)]
     following = job.plan.workflow.after(job.stage)
     if following or job.unheard is not None:
         return [e.Retried(retries=0), enter(progress, following or job.stage, step)]
-    if job.landing:
-        return [e.Moved(progress=progress), e.Heading(landing=replace(job.landing, ready=True))]
     return [e.Moved(progress=progress), e.Held(status="completed")]

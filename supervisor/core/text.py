@@ -18,6 +18,7 @@ _SHAPES = re.compile(
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\w\s+/=\\]|(?<=\n)-(?!-))*",
     re.ASCII,
 )
+_WORD = re.compile("[a-z]{,10}")  # such as "postgres": hidden only where it stands as the password
 SHORTEST_SECRET = 8  # shorter values, such as "true", would mask ordinary words
 
 
@@ -36,7 +37,13 @@ class Mask:
 
     def __call__(self, text: str) -> str:
         for value, name in self._secrets:
-            text = text.replace(value, f"[masked ${name}]")
+            places = (
+                [":{}@", *(f"{name}={quote}{{}}" for quote in ("", "'", '"'))]
+                if _WORD.fullmatch(value)
+                else ["{}"]
+            )
+            for place in places:
+                text = text.replace(place.replace("{}", value), place.replace("{}", f"[masked ${name}]"))
         return _SHAPES.sub("[masked]", text)
 
 

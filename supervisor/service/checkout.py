@@ -1,11 +1,13 @@
 """Asking for a job, from the user's checkout. Nothing here changes the checkout."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
 from .. import trust
 from ..core.checkpoint import path_text
 from ..core.text import count, headline, middle_cut, unicode
-from ..core.words import TASK_LIMIT, Refusal, within
+from ..core.words import MOVING, TASK_LIMIT, Json, Refusal, within
 from ..git import GitError, git
 from ..propose import editable_install
 from .client import Client, Sent
@@ -74,6 +76,20 @@ def _notices(client: Client, repo: str, commit: str, dirty: bool) -> list[str]:
             "it would test the checkout and not the job. Give the job its own, with `setup` (see `outlast init`)."
         )
     return notices
+
+
+def has_new_edits(job: Json) -> bool:
+    """Whether somebody seems to have edited a stopped job's worktree since its last step."""
+    if job["status"] in MOVING or job["landed"] or not os.path.isdir(job["worktree"]):
+        return False
+    with suppress(GitError, OSError):
+        listed = git(job["worktree"], "status", "--porcelain", "--no-renames", "-uall", "-z").split(b"\0")[
+            :-1
+        ]
+        paths = (Path(job["worktree"], os.fsdecode(line[3:])) for line in listed)
+        nearest = (next(filter(os.path.lexists, [path, *path.parents])) for path in paths)
+        return any(path.lstat().st_ctime > job["updated_at"] for path in nearest)
+    return False
 
 
 def read_task(path: Path) -> str:

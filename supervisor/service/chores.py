@@ -9,6 +9,7 @@ from ..core import commands, landing, steps
 from ..core import events as e
 from ..core.checkpoint import Entry
 from ..core.job import Chore
+from ..core.text import headline
 from ..store import history
 from ..worker import messages as m
 from .session import Session
@@ -28,15 +29,22 @@ async def _redirect(session: Session) -> None:
     done = await _restore(session, await _mark_start(session), to)
     then = await session.shared.read(lambda reader: history.load(reader, session.job.id, to))
     faults.reach("restore.unrecorded")
-    events = commands.fulfil(session.job, intent, (then.progress, done.found))
+    events = commands.fulfil(session.job, intent, (then, done.found))
     session.append([*events, *map(steps.control, done.notices)])
 
 
 async def _sync(session: Session) -> None:
     intent = _intent(session)
     assert intent.onto
+    job = session.job
     await session.open()
     if intent.before is None:
+        if edits := await session.shared.read(
+            lambda reader: reader.changes(job.id, job.step, session.job.step)
+        ):
+            session.notices.append(
+                f"Your edits in the worktree are included: {headline(', '.join(c.path for c in edits))}"
+            )
         session.notices += (await session.order(m.Commit(message=session.job.plan.title))).notices
     else:  # a crash cut the merge short
         done = await _restore(session, session.job.step, intent.before)
@@ -68,8 +76,8 @@ async def _advance(session: Session) -> None:
 
 
 async def _clear(session: Session) -> None:
-    await _remove_worktree(session, everything=False)
-    session.append([steps.control("removed the worktree"), e.Intended(intent=None)])
+    notices = await _remove_worktree(session, everything=False)
+    session.append([steps.control("removed the worktree", "\n".join(notices)), e.Intended(intent=None)])
 
 
 async def _remove(session: Session) -> None:
@@ -79,15 +87,16 @@ async def _remove(session: Session) -> None:
     session.forget()
 
 
-async def _remove_worktree(session: Session, *, everything: bool) -> None:
+async def _remove_worktree(session: Session, *, everything: bool) -> list[str]:
     await session.close()  # a worker that has the worktree open would look at it
     if Path(session.job.plan.place.worktree).exists() and not _intent(session).force:
         await session.open()
     job = session.job
-    teardown = session.settings().teardown if job.furnished and not job.plan.workflow.read_only else None
+    teardown = session.settings().teardown if job.owes_teardown and not job.plan.workflow.read_only else None
     done = await session.order(m.Clear(teardown=teardown, everything=everything))
     session.freed += done.freed
     session.notices += done.notices
+    return done.notices
 
 
 async def _mark_start(session: Session) -> int:

@@ -20,7 +20,7 @@ from ..store.reader import Outdated, Reader, reading
 from ..version import VERSION
 
 LOCK_WAS_HELD = 75  # exit code of a supervisor that found another
-STARTUP = 300.0  # seconds; recovery scans the worktree of every interrupted job
+PATIENCE = 45.0  # seconds for a supervisor to start, or to stop
 
 
 @dataclass(frozen=True)
@@ -92,13 +92,16 @@ class Client:
         if process := self.supervisor():
             with suppress(ProcessLookupError):
                 os.kill(process.pid, signal.SIGTERM)
+            deadline = time.monotonic() + PATIENCE
             while processes.alive(process):
+                if time.monotonic() > deadline:
+                    raise self._stuck("has not stopped yet")
                 time.sleep(0.02)
         return process
 
     def _connect(self) -> BufferedRWPair:
         starting: subprocess.Popen[bytes] | None = None
-        deadline = time.monotonic() + STARTUP
+        deadline = time.monotonic() + PATIENCE
         while time.monotonic() < deadline:
             if link := self._greeted():
                 return link
@@ -111,7 +114,12 @@ class Client:
                     last if code == 1 else f"The supervisor died as it started. See {self.home.log}."
                 )
             time.sleep(0.02)
-        raise Refusal(f"The supervisor does not answer. See {self.home.log}; `outlast shutdown` stops it.")
+        raise self._stuck("does not answer")
+
+    def _stuck(self, how: str) -> Refusal:
+        return Refusal(
+            f"The supervisor {how}. A full disk or a locked database holds it up: see {self.home.log}."
+        )
 
     def _greeted(self) -> BufferedRWPair | None:
         with suppress(FileNotFoundError, ConnectionError), sockets.connect(str(self.home.socket)) as socket:

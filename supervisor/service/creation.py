@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from pathlib import Path
 
 from ...adapters.profile import billing
 from .. import trust
@@ -10,7 +11,7 @@ from ..core import commands, steps, workflow
 from ..core import events as e
 from ..core.checkpoint import Place
 from ..core.job import Job
-from ..core.plan import Agent, Limits, Plan
+from ..core.plan import Agent, Plan
 from ..core.rules import Rules
 from ..core.text import Mask, headline, middle_cut
 from ..core.words import TASK_LIMIT, Refusal, require_step, within
@@ -48,13 +49,14 @@ def run(jobs: Jobs, request: r.Run, reply: r.Reply) -> Driver:
         workflow=workflow.question() if request.read_only else stages,
         agent=agent,
         fallback=fallback,
-        limits=Limits(limits.stall, limits.tool, limits.retries),
-        rules=Rules(tuple(settings.rules.allow), tuple(settings.rules.ask), tuple(settings.rules.deny)),
+        retries=limits.retries,
+        rules=_rules(settings),
         place=Place(request.repo, request.base, "", "", "", "", int(limits.file_mb * 1_000_000)),
         onto=request.onto,
         subfolder=request.subfolder,
         dirty=request.dirty,
         port=0,
+        project=Path(request.repo, trust.NAME).exists(),
         instructions={name: mask(text) for name, text in request.instructions.items()},
         variables=(),
     )
@@ -64,7 +66,7 @@ def run(jobs: Jobs, request: r.Run, reply: r.Reply) -> Driver:
 
 async def fork(jobs: Jobs, request: r.Fork, reply: r.Reply) -> list[Driver]:
     driver = await jobs.free(request.job)
-    settings = jobs.settings(driver.job.plan.place.repo)
+    settings = jobs.settings_of(driver.job, reply)
     agents = [choose(settings, name, None, request.env, reply) for name in request.agents]
     message = None if request.message is None else said(request, request.message, "message", reply)
     if request.at is None:
@@ -81,11 +83,14 @@ async def fork(jobs: Jobs, request: r.Fork, reply: r.Reply) -> list[Driver]:
 
 
 async def follow_up(jobs: Jobs, job: Job, goal: str, request: r.Request, reply: r.Reply) -> Driver:
-    """The same plan, from the branch as it is now, and with what the landed job had learnt."""
+    """From the branch and the settings as they are now, and with what the landed job had learnt."""
     repo = job.plan.place.repo
-    jobs.settings(repo)
+    trust.require(jobs.shared.home, repo)
+    settings = jobs.settings_of(job, reply)
+    stages = workflow.simple(settings.checks, "", Mask(request.env)) if settings.checks else job.plan.workflow
     place = replace(job.plan.place, base=await tip_of(repo, job.onto or ""))
     plan = replace(job.plan, goal=goal, agent=job.agent, place=place, onto=job.onto, dirty=False)
+    plan = replace(plan, workflow=stages, rules=_rules(settings), retries=settings.limits.retries)
     notes, (result, _) = await jobs.shared.read(
         lambda reader: (reader.notes(job.id, job.step), reader.texts(job.id, job.progress.result or 0))
     )
@@ -94,9 +99,8 @@ async def follow_up(jobs: Jobs, job: Job, goal: str, request: r.Request, reply: 
         f"This follows job {job.id}, which {fate}. Its goal: {middle_cut(job.plan.goal, 700)}\nIts result: "
     )
     events = [_start(plan), *steps.note("done", earlier + middle_cut(result, 700), "outlast", person=False)]
-    for note in [note for note in notes if note.kind in ("decision", "assumption", "abandoned")][
-        -MOST_INHERITED:
-    ]:
+    reasons = [note for note in notes if note.kind in ("decision", "assumption", "abandoned")]
+    for note in reasons[-MOST_INHERITED:]:
         events += steps.note(note.kind, note.text, note.author, person=False)
     driver = jobs.add(plan, [], events, request)
     reply.notices.append(f"Job {job.id} has landed, so job {driver.job.id} follows it up.")
@@ -127,6 +131,10 @@ def choose(
     if (profile := settings.agents[agent.name]).keys:
         reply.notices.append(f"{agent.name} bills {billing(profile, env)}.")
     return agent
+
+
+def _rules(settings: Settings) -> Rules:
+    return Rules(tuple(settings.rules.allow), tuple(settings.rules.ask), tuple(settings.rules.deny))
 
 
 def _successor(settings: Settings, request: r.Run) -> str | None:

@@ -1,15 +1,18 @@
 """Does what the core says is next for one job, until it says that nothing is."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from ...adapters.profile import Profile
 from .. import faults
 from ..core import brief, policy, steps
 from ..core import events as e
 from ..core.job import Job
+from ..core.plan import Limits
 from ..core.words import Refusal
 from ..store import facts
 from ..worker import messages as m
@@ -20,6 +23,8 @@ from .workers import WorkerLost
 
 MOST_LOSSES = 3  # workers that may die in a row outside an attempt, before the job blocks
 CLOCK_CHECK = 30.0  # a sleeping machine stops asyncio's timers, but a limit resets by the wall clock
+
+log = logging.getLogger(__name__)
 
 
 class Driver(Session):
@@ -73,23 +78,35 @@ class Driver(Session):
                 continue
             await self._stand_down()
             if not self._woken.is_set():
+                self.relax()
                 self.task = None
                 self._settled.set()
                 self._announce()
                 return
 
     async def _try(self, action: policy.Action) -> None:
+        """One job's trouble, even a fault of ours, never reaches the others."""
+        trouble = None
         try:
             await self._do(action)
             self._losses = 0
         except WorkerLost:
             await self.close()
             self._losses += 1
-            if self._losses >= MOST_LOSSES:
-                self._give_up(f"Its worker keeps dying; {self.shared.home.log} may say why")
-        except (Trouble, Refusal) as trouble:
+            if self.ran_out and not (self.job.attempt and action == "attempt"):
+                trouble = "it was stopped in the middle of its work on the files"
+            elif self._losses >= MOST_LOSSES:
+                trouble = f"its worker keeps dying; {self.shared.home.log} may say why"
+        except (Trouble, Refusal) as error:
+            trouble = str(error)
+        except Exception as error:
+            log.exception("Job %d failed to %s", self.job.id, action)
+            trouble = f"the supervisor failed ({type(error).__name__}); see {self.shared.home.log}"
+        self.relax()
+        if trouble:
             await self.close()
-            self._give_up(str(trouble))
+            self._losses = 0
+            self.append([] if action == "look" else policy.give_up(self.job, trouble))
 
     async def _do(self, action: policy.Action) -> None:
         match action:
@@ -103,7 +120,7 @@ class Driver(Session):
             case "sleep":
                 await self._stand_down()
                 await self._rest(min((self.job.wake_at or 0) - time.time(), CLOCK_CHECK))
-            case "attempt" if self.shared.slots.take(self.job.id, self._woken.set):
+            case "attempt" if self.job.landing or self.shared.slots.take(self.job.id, self._woken.set):
                 await self._attempt()
             case "attempt":
                 await self.close()
@@ -154,25 +171,28 @@ class Driver(Session):
         return False
 
     async def _order(self) -> m.Work | m.Check | m.Squash:
-        job = self.job
+        job, settings = self.job, self.settings()
+        limits = Limits(settings.limits.stall, settings.limits.tool)
         match job.task.kind:
             case "setup":
-                return m.Check(commands=(self.settings().setup or "true",), failure="setup")
+                return m.Check(commands=(settings.setup or "true",), limits=limits, failure="setup")
             case "check":
-                return m.Check(commands=job.stage.run, folder=job.stage.folder)
+                stage = job.plan.workflow.stage(job.task.name)
+                return m.Check(commands=stage.run, folder=stage.folder, limits=limits)
             case "land":
                 assert job.landing and job.landing.message
-                return m.Squash(onto=job.landing.onto, message=job.landing.message)
+                return m.Squash(onto=job.landing.onto, message=job.landing.message, limits=limits)
             case "agent":
-                return await self._work()
+                return await self._work(settings.agents[settings.named(job.agent.name)], limits)
 
-    async def _work(self) -> m.Work:
-        job, settings = self.job, self.settings()
+    async def _work(self, profile: Profile, limits: Limits) -> m.Work:
+        job = self.job
         known = await self.shared.read(lambda reader: facts.gather(reader, job.id, job.step))
         own = job.conversation if job.conversation and job.conversation.stage == job.stage.name else None
         return m.Work(
             agent=job.agent,
-            profile=settings.agents[settings.named(job.agent.name)],
+            profile=profile,
+            limits=limits,
             rules=job.plan.rules,
             read_only=job.stage.read_only,
             brief=brief.brief(known),
@@ -200,9 +220,7 @@ class Driver(Session):
 
     async def _judge(self, last_words: str) -> e.Ended:
         job = self.job
-        changes = await self.shared.read(lambda reader: reader.changes(job.id, job.progress.since, job.step))
+        changes = await self.shared.read(
+            lambda reader: reader.changes(job.id, job.progress.since, job.step, own=True)
+        )
         return policy.unreported(job, last_words, changed_files=bool(changes))
-
-    def _give_up(self, why: str) -> None:
-        self._losses = 0
-        self.append(policy.give_up(self.job, why))

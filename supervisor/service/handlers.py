@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from ..core import commands, landing
+from ..core import commands
 from ..core import events as e
 from ..core.text import count
 from ..core.words import ENDED, Refusal, Unconfirmed
-from . import creation
+from . import creation, landing
 from . import requests as r
 from .creation import choose, said
 from .driver import Driver
@@ -30,26 +30,20 @@ async def _act(jobs: Jobs, request: r.AnyRequest, reply: r.Reply) -> list[Driver
             return [creation.run(jobs, request, reply)]
         case r.Fork():
             return await creation.fork(jobs, request, reply)
-        case r.Stop(command="cancel"):
-            driver = await jobs.free(request.job)
-            return [jobs.go(driver, commands.cancel(driver.job), request, reply)]
         case r.Stop():
-            driver = jobs.driver(request.job)
-            return [
-                jobs.go(driver, commands.stop(driver.job, gently=request.command == "pause"), request, reply)
-            ]
+            return [await _stop(jobs, request, reply)]
         case r.Tell():
             return [await _tell(jobs, request, reply)]
         case r.Redirect():
             return [await _redirect(jobs, request, reply)]
         case r.Land():
-            return [await _land(jobs, request, reply)]
+            return [await landing.handle(jobs, request, reply)]
         case r.Remove():
             return [await _remove(jobs, request, reply)]
         case r.Plain(command="gc"):
             return await _collect(jobs, request, reply)
         case r.Plain(command="resume_all"):
-            drivers = [jobs.driver(job) for job in await jobs.having("interrupted")]
+            drivers = await jobs.interrupted()
             return [
                 jobs.go(each, commands.resume(each.job, None, request.user), request, reply)
                 for each in drivers
@@ -58,11 +52,29 @@ async def _act(jobs: Jobs, request: r.AnyRequest, reply: r.Reply) -> list[Driver
             return []
 
 
+async def _stop(jobs: Jobs, request: r.Stop, reply: r.Reply) -> Driver:
+    driver = jobs.driver(request.job)
+    if request.command == "look":
+        await driver.look()
+    elif request.command == "cancel":
+        driver = await jobs.free(request.job)
+        jobs.go(driver, commands.cancel(driver.job), request, reply)
+    else:
+        jobs.go(driver, commands.stop(driver.job, gently=request.command == "pause"), request, reply)
+    if request.command == "kill":
+        driver.hurry()
+    return driver
+
+
 async def _tell(jobs: Jobs, request: r.Tell, reply: r.Reply) -> Driver:
     text = said(request, request.text, "message", reply)
     driver = await jobs.free(request.job)
     if driver.job.landed and request.kind == "feedback":
         return await creation.follow_up(jobs, driver.job, text, request, reply)
+    if request.kind == "feedback" and driver.job.hold in ("paused", "interrupted", "cancelled"):
+        reply.notices.append(
+            f"Job {request.job} is {driver.job.hold}. The agent hears this on `outlast resume {request.job}`."
+        )
     return jobs.go(driver, commands.tell(driver.job, request.kind, text, request.user), request, reply)
 
 
@@ -73,46 +85,10 @@ async def _redirect(jobs: Jobs, request: r.Redirect, reply: r.Reply) -> Driver:
     if request.command == "resume" and request.at is None and not request.fresh:
         return jobs.go(driver, commands.resume(job, message, request.user), request, reply)
     if request.agent is not None:
-        settings = jobs.settings(job.plan.place.repo)
+        settings = jobs.settings_of(job, reply)
         agent = choose(settings, request.agent, request.model, jobs.env_for(job, request), reply)
     intent = e.Intent("redirect", request.user, request.at, agent, message)
     return jobs.go(driver, commands.redirect(job, intent, go=request.command != "rewind"), request, reply)
-
-
-async def _land(jobs: Jobs, request: r.Land, reply: r.Reply) -> Driver:
-    message = await _commit_message(jobs, request, reply)
-    job = jobs.driver(request.job).job
-    if onto := request.onto or job.onto:
-        await creation.tip_of(job.plan.place.repo, onto)
-    driver = await jobs.free(request.job)
-    match request.command:
-        case "sync":
-            events = landing.sync(driver.job, request.onto)
-        case "land":
-            events = landing.land(driver.job, request.onto, message)
-        case "revert":
-            events = landing.revert(driver.job)
-    jobs.go(driver, events, request, reply)
-    while driver.job.chore or (driver.job.landing and not driver.job.hold):
-        await driver.changed()
-    await driver.settled()
-    job = driver.job
-    if request.command == "land" and job.landed:
-        reply.notices += filter(None, [job.refusal])  # the worktree could not be cleared away
-    elif job.refusal:
-        raise Refusal(job.refusal)
-    elif request.command == "land":
-        raise Refusal(f"Job {job.id} did not land, and is {job.status}. {job.reason or ''}")
-    return driver
-
-
-async def _commit_message(jobs: Jobs, request: r.Land, reply: r.Reply) -> str:
-    if request.message is not None:
-        return said(request, request.message, "message", reply)
-    job = jobs.driver(request.job).job
-    step = job.progress.result
-    result = await jobs.shared.read(lambda reader: reader.texts(job.id, step)[0]) if step else ""
-    return f"{job.plan.title}\n\n{result}".replace("\0", "")
 
 
 async def _remove(jobs: Jobs, request: r.Remove, reply: r.Reply) -> Driver:
@@ -120,7 +96,7 @@ async def _remove(jobs: Jobs, request: r.Remove, reply: r.Reply) -> Driver:
     if not request.force:
         await driver.look()
         if loss := await _loss(jobs, driver):
-            raise Unconfirmed(f"Job {request.job} {loss}, which would be lost for good.")
+            raise Unconfirmed(f"Job {request.job} {loss}. Deleting it cannot be undone.")
     driver = await jobs.free(request.job)
     jobs.go(driver, commands.remove(driver.job, force=request.force), request, reply)
     await driver.settled()

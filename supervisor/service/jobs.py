@@ -1,5 +1,6 @@
 """The supervisor's jobs: finding, adding, setting going and interrupting their drivers."""
 
+import asyncio
 import socket
 import uuid
 from collections.abc import Iterable
@@ -7,11 +8,12 @@ from contextlib import suppress
 from dataclasses import replace
 from weakref import WeakValueDictionary
 
-from .. import config
+from .. import config, trust
 from ..core import commands
 from ..core import events as e
 from ..core.job import Job
 from ..core.plan import Plan, branch_name
+from ..core.text import unicode
 from ..core.words import MOVING
 from ..store import history, jobs
 from ..store.reader import reading
@@ -21,6 +23,7 @@ from .shared import Shared
 
 # Every shell sets these its own way, so their absence is no news.
 SHELL_NOISE = {"_", "OLDPWD", "PWD", "SHLVL", "COLUMNS", "LINES"}
+RECOVERY_WAIT = 10.0  # seconds
 
 
 class Jobs:
@@ -35,11 +38,25 @@ class Jobs:
         return [driver for driver in self._drivers.values() if driver.task]
 
     async def recover(self) -> None:
-        """End leftovers, checkpoint as found, finish any chore, and mark what was moving `interrupted`."""
-        await _interrupt([self.driver(job) for job in await self.having(*MOVING)])
+        """Mark what was moving `interrupted`. Drivers end leftovers, checkpoint as found, and finish any chore."""
+        drivers = [self.driver(job) for job in await self.having(*MOVING)]
+        for driver in drivers:
+            driver.command(commands.interrupt(driver.job))
+        with suppress(TimeoutError):  # one job that hangs must not lock the others out
+            await asyncio.wait_for(asyncio.gather(*(driver.settled() for driver in drivers)), RECOVERY_WAIT)
+        await self.shared.journal.flush()
 
     async def stop(self) -> None:
-        await _interrupt(self.active)
+        for driver in (drivers := self.active):
+            driver.command(commands.interrupt(driver.job))
+            driver.hurry()
+        for driver in drivers:
+            await driver.settled()
+
+    async def interrupted(self) -> list[Driver]:
+        recovering = [driver.job.id for driver in self.active if driver.job.hold == "interrupted"]
+        drivers = [await self.free(job) for job in sorted({*recovering, *await self.having("interrupted")})]
+        return [driver for driver in drivers if driver.job.hold == "interrupted"]
 
     async def having(self, *statuses: str) -> list[int]:
         return await self.shared.read(lambda reader: jobs.having(reader, statuses))
@@ -54,7 +71,9 @@ class Jobs:
 
     async def free(self, job: int) -> Driver:
         """The driver, once it has no chore in hand: one change of course at a time."""
-        while (driver := self.driver(job)).task and driver.job.chore:
+        while (driver := self.driver(job)).task and (
+            driver.job.chore or (driver.job.attempt and driver.job.hold == "interrupted")
+        ):
             await driver.changed()
         return driver
 
@@ -67,17 +86,23 @@ class Jobs:
         name = f"{job_id}-{uid[:4]}"
         folders = {"worktree": str(state / "worktrees" / name), "folder": str(state / "jobs" / name)}
         place = replace(plan.place, uid=uid, branch=branch_name(job_id, uid, plan.goal), **folders)
-        variables = tuple(sorted(set(request.env) - SHELL_NOISE))
+        variables = tuple(sorted(map(unicode, set(request.env) - SHELL_NOISE)))
         plan = replace(plan, place=place, port=_free_port(job_id), variables=variables)
         self.shared.envs[job_id] = request.env
         driver = self._drivers[job_id] = Driver(self.shared, self.shared.journal.create(job_id, plan, past))
         driver.command(events)
         return driver
 
-    def settings(self, repo: str) -> config.Settings:
-        settings = config.load(self.shared.home, repo)
+    def settings(self, repo: str, *, project: bool = False) -> config.Settings:
+        settings = config.load(self.shared.home, repo, project=project)
         self.shared.slots.resize(settings.max_parallel)
         return settings
+
+    def settings_of(self, job: Job, reply: Reply) -> config.Settings:
+        home, repo = self.shared.home, job.plan.place.repo
+        if trust.pending(home, repo) is not None:
+            reply.notices.append(f"{trust.NAME} has changed, and that counts only after `outlast trust`.")
+        return self.settings(repo, project=job.plan.project)
 
     def env_for(self, job: Job, request: Request) -> dict[str, str]:
         """A job keeps its environment, unless it has none or was blocked with it."""
@@ -87,9 +112,9 @@ class Jobs:
         """Whatever sets a job going supplies its environment."""
         job = driver.job
         if e.Released() in events:
-            self.settings(job.plan.place.repo)
+            self.settings_of(job, reply)
             self.shared.envs[job.id] = self.env_for(job, request)
-            gone = sorted(set(job.plan.variables) - set(request.env))
+            gone = sorted(set(job.plan.variables) - set(map(unicode, request.env)))
             if gone and self.shared.envs[job.id] is request.env:
                 reply.notices.append(
                     f"Job {job.id} began with variables that are now unset: {' '.join(gone)}"
@@ -97,13 +122,6 @@ class Jobs:
         driver.lent_env = request.env
         driver.command(events)
         return driver
-
-
-async def _interrupt(drivers: list[Driver]) -> None:
-    for driver in drivers:
-        driver.command(commands.interrupt(driver.job))
-    for driver in drivers:
-        await driver.settled()
 
 
 def _free_port(job: int) -> int:

@@ -53,7 +53,7 @@ class Run(Request):
 
 
 class Stop(Request):
-    command: Literal["kill", "pause", "cancel"]
+    command: Literal["kill", "pause", "cancel", "look"]
     job: int
 
 
@@ -88,6 +88,8 @@ class Land(Request):
     command: Literal["sync", "land", "revert"]
     job: int
     onto: str | None = None
+    checked: bool = True
+    force: bool = False
     message: str | None = None
 
 

@@ -74,7 +74,7 @@ class Server:
         self._journal = journal
         self._jobs = jobs
         self._stopping = asyncio.Event()
-        self._unanswered: set[asyncio.Task[r.Reply]] = set()  # their clients have been sent away
+        self._unanswered: set[asyncio.Task[r.Reply]] = set()  # no client waits for them
         self._clients = 0
         self._idle = 0.0
 
@@ -88,7 +88,8 @@ class Server:
         with closing(await asyncio.start_unix_server(self._attend, sock=socket, limit=REQUEST_LIMIT)):
             ready()
             if for_good:
-                await handle(self._jobs, r.Plain(command="resume_all", env=dict(os.environ), user=""))
+                resume = r.Plain(command="resume_all", env=dict(os.environ), user="")
+                self._let_run(asyncio.create_task(handle(self._jobs, resume)))
             await self._until_done(for_good)
             self._stopping.set()
         await self._jobs.stop()
@@ -129,11 +130,14 @@ class Server:
             log.exception("A request failed")
             return r.Reply(error=f"The supervisor failed ({type(error).__name__}). See {self._home.log}.")
 
+    def _let_run(self, handling: asyncio.Task[r.Reply]) -> None:
+        self._unanswered.add(handling)
+        handling.add_done_callback(self._unanswered.discard)
+
     async def _patiently(self, handling: asyncio.Task[r.Reply]) -> r.Reply:
         while not (await asyncio.wait([handling], timeout=PATIENCE))[0]:
             if self._journal.trouble:
-                self._unanswered.add(handling)
-                handling.add_done_callback(self._unanswered.discard)
+                self._let_run(handling)
                 raise Refusal(
                     f"Cannot write to {self._home.database}: {self._journal.trouble}. Agents are held, "
                     "and this command takes full effect once you free the disk or the file."

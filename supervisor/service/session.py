@@ -31,6 +31,7 @@ class Session:
         self.notices: list[str] = []  # for the person whose command is in hand
         self.freed = 0  # bytes
         self.removed = False
+        self.ran_out = False
         self.lent_env = dict(os.environ)  # for chores, while the job has none of its own
         self._is_open = False
         self._changed = asyncio.Event()
@@ -63,7 +64,7 @@ class Session:
             raise no_such_job(self.job.id)
 
     def settings(self) -> config.Settings:
-        return config.load(self.shared.home, self.job.plan.place.repo)
+        return config.load(self.shared.home, self.job.plan.place.repo, project=self.job.plan.project)
 
     async def open(self) -> Worker:
         """Once this returns, whatever is in the worktree is in the journal."""
@@ -94,11 +95,7 @@ class Session:
                 self.worker = await workers.start(plan.place, self.shared.envs.get(job.id, self.lent_env))
             except OSError as error:
                 raise Trouble(f"Cannot start a worker: {error}") from None
-            self.worker.send(
-                m.Assign(
-                    job=job.id, place=plan.place, port=plan.port, subfolder=plan.subfolder, limits=plan.limits
-                )
-            )
+            self.worker.send(m.Assign(job=job.id, place=plan.place, port=plan.port, subfolder=plan.subfolder))
         return self.worker
 
     def _announce(self) -> None:
@@ -108,9 +105,6 @@ class Session:
     async def close(self) -> None:
         """Once this returns, the job has no process."""
         worker, self.worker, self._is_open = self.worker, None, False
-        if self._deadline:
-            self._deadline.cancel()
-            self._deadline = None
         if worker:
             child = self.job.attempt and self.job.attempt.child
             await self.shared.workers.dismiss(self.job.plan.place, worker, child)
@@ -145,8 +139,24 @@ class Session:
         how = policy.must_stop(self.job)
         if how and self.worker and self.job.attempt:
             self.worker.send(m.Stop(gently=how == "gently"))
-            if how == "now" and not self._deadline:
-                self._deadline = asyncio.get_running_loop().call_later(STOP_DEADLINE, self.worker.kill)
+            if how == "now":
+                self.hurry()
+
+    def hurry(self) -> None:
+        """What the worker has in hand must end soon, or it is killed. A checkout is never left half-way."""
+        if not self._deadline:
+            self._deadline = asyncio.get_running_loop().call_later(STOP_DEADLINE, self._run_out)
+
+    def relax(self) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+        self._deadline, self.ran_out = None, False
+
+    def _run_out(self) -> None:
+        self._deadline = None
+        if self.worker and self.job.chore != "advance":
+            self.ran_out = True
+            self.worker.kill()
 
     async def _answer(self, ask: m.Ask) -> tuple[m.Answer, bytes]:
         try:

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..core.checkpoint import Change, Entry, File, net, path_bytes, path_text
 from ..core.text import Mask
 from ..core.words import Refusal
+from ..dotenv import dotenv
 from ..git import GitError, git
 from .reader import Reader
 
@@ -52,7 +53,9 @@ def render(
             text = git(scratch, "diff-tree", "-r", "-M", form, *trees, "--", *paths, env={"GIT_DIR": scratch})
     except (GitError, FileNotFoundError) as error:
         raise Refusal(f"Cannot make the diff ({error}). It needs the repository at {row['repo']}.") from None
-    return Mask(os.environ)("".join(lost) + text.decode(errors="backslashreplace"))
+    return Mask(os.environ, *dotenv(Path(row["repo"]), Path(row["worktree"])))(
+        "".join(lost) + text.decode(errors="backslashreplace")
+    )
 
 
 def _furnish(scratch: Path, repo: str, digits: int, reader: Reader, changes: list[Change]) -> None:

@@ -23,6 +23,14 @@ def having(reader: Reader, statuses: Collection[str]) -> list[int]:
     return [job for job, status in rows if status in statuses]
 
 
+def adopter(reader: Reader, conversation: str, since: float) -> int | None:
+    """A job that was made from this conversation, at that time or later."""
+    sql = """SELECT job FROM jobs JOIN steps USING (job)
+        WHERE steps.step = 1 AND instr(steps.title, ?) AND created_at >= ?"""
+    row = reader.db.execute(sql, (f"conversation {conversation}", since)).fetchone()
+    return row and row[0]
+
+
 def last_id(reader: Reader) -> int:
     """The highest that was ever used."""
     return reader.db.execute(

@@ -121,10 +121,10 @@ class Reader:
             if person or contains(live, step)
         ]
 
-    def changes(self, job: int, start: int, end: int) -> list[Change]:
+    def changes(self, job: int, start: int, end: int, *, own: bool = False) -> list[Change]:
         """How the covered files at step `end` differ from those at step `start`, which may be the later."""
-        sql = "SELECT path, before, after FROM changes WHERE job = ? AND step > ? AND step <= ? ORDER BY step"
-        rows = self.db.execute(sql, (job, min(start, end), max(start, end)))
+        sql = "SELECT path, before, after FROM changes WHERE job = ? AND step > ? AND step <= ? AND own >= ?"
+        rows = self.db.execute(f"{sql} ORDER BY step", (job, min(start, end), max(start, end), own))
         found = net(Change(path, _entry(before), _entry(after)) for path, before, after in rows)
         return [c if start <= end else Change(c.path, c.after, c.before) for c in found if c.visible]
 

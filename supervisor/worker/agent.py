@@ -92,7 +92,10 @@ class AgentAttempt(Host):
         scratch.mkdir(exist_ok=True)
         relay = python.command("supervisor.worker.relay", self.socket)
         model = order.agent.model or order.profile.model
-        launch = c.Launch(order.profile.command, site.start, self.env, scratch, relay, model, order.spent)
+        subfolder = site.start.relative_to(site.worktree)
+        launch = c.Launch(
+            order.profile.command, site.worktree, self.env, scratch, relay, model, order.spent, subfolder
+        )
         self._adapter = make_adapter(order.profile.adapter, launch, self)
         await self._adapter.open(conversation)
         await self._turn(title, prompt, e.Heard(step=order.told))

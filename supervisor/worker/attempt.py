@@ -4,6 +4,7 @@ import asyncio
 from abc import ABC, abstractmethod
 
 from ..core import events as e
+from ..core.plan import Limits
 from . import messages as m
 from .site import Site
 
@@ -11,9 +12,9 @@ STOPPED = m.Done(ended=e.Ended(outcome="stopped"))
 
 
 class Attempt(ABC):
-    def __init__(self, site: Site, env: dict[str, str]) -> None:
+    def __init__(self, site: Site, limits: Limits, env: dict[str, str]) -> None:
         self.site = site
-        self.limits = site.limits
+        self.limits = limits
         self.env = env
         self.calls: set[str] = set()  # the running ones
         self.pausing = False

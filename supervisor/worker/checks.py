@@ -12,7 +12,7 @@ CALL = "check"
 
 class Checks(Attempt):
     def __init__(self, site: Site, order: m.Check) -> None:
-        super().__init__(site, site.env)
+        super().__init__(site, order.limits, site.env)
         self._order = order
         self._running = ""
 

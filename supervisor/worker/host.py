@@ -26,9 +26,9 @@ NOBODY_TO_ASK = "This needs a person's approval, and none can be asked. Do witho
 class Host(Attempt):
     def __init__(self, site: Site, order: m.Work) -> None:
         self.socket = str(site.folder / "worker.sock")
-        super().__init__(site, site.env | order.profile.env | {"OUTLAST_SOCKET": self.socket})
+        super().__init__(site, order.limits, site.env | order.profile.env | {"OUTLAST_SOCKET": self.socket})
         self.plain = order.profile.adapter == "command"  # no barrier and no conversation: only output
-        self._rules = order.rules
+        self._rules, self._read_only = order.rules, order.read_only
         self.agent = order.agent.name
         self.tools = Tools(site, self.agent, self.clean)
         self.server = self.tools.server()
@@ -99,6 +99,8 @@ class Host(Attempt):
 
     def _ruling(self, call: c.Call) -> str | None:
         site = self.site
+        if self._read_only and call.kind == "edit":
+            return "This job only answers a question. Change no file."
         match decide(self._rules, call, str(site.worktree), str(site.start), self.env.get("HOME", "")):
             case "deny", rule:
                 return f"The owner's rule forbids this: {rule}"

@@ -31,7 +31,6 @@ class Assign(Model):
     place: Place
     port: int
     subfolder: str
-    limits: Limits
 
 
 class Open(Model):
@@ -60,6 +59,7 @@ class Work(Model):
     type: Literal["work"] = "work"
     agent: Agent
     profile: Profile
+    limits: Limits
     rules: Rules
     read_only: bool
     brief: str
@@ -72,6 +72,7 @@ class Work(Model):
 class Check(Model):
     type: Literal["check"] = "check"
     commands: tuple[str, ...]
+    limits: Limits
     folder: str = ""
     failure: Cause = "check_failed"
 
@@ -90,6 +91,7 @@ class Squash(Model):
     """Make the user's own commit of the work, on the branch's tip."""
 
     type: Literal["squash"] = "squash"
+    limits: Limits
     onto: str
     message: str
 

@@ -1,8 +1,11 @@
 """The orders that are no attempt. They are not stopped half-way, and each is safe to give again."""
 
 import asyncio
+import filecmp
+import shutil
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ...adapters import child
@@ -10,7 +13,7 @@ from .. import faults
 from ..core import events as e
 from ..core import steps
 from ..core.checkpoint import path_text
-from ..core.text import headline
+from ..core.text import headline, unicode
 from ..workspace import landing, removal, trees
 from ..workspace.workspace import Workspace, WorkspaceError
 from . import messages as m
@@ -91,18 +94,36 @@ async def _advance(site: Site, order: m.Advance) -> m.Done:
 
 
 async def _clear(site: Site, order: m.Clear) -> m.Done:
+    notices: list[str] = []
     if site.recorder.is_open:
         if unsaved := await site.recorder.do(Workspace.unsaved):
             raise WorkspaceError(
                 f"its worktree is kept, for what no checkpoint holds: {headline(', '.join(unsaved))}"
             )
+        notices += [] if order.everything else _keep_changed_copies(site)
         await site.recorder.do(Workspace.close)
         site.recorder.is_open = False
     # On record before it runs, so that a crash cannot make the teardown run twice.
-    await site.recorder.record(e.Furnished(done=False))
-    notices = await _tear_down(site, order.teardown) if order.teardown and site.worktree.is_dir() else []
+    await site.recorder.record(e.TornDown())
+    notices += await _tear_down(site, order.teardown) if order.teardown and site.worktree.is_dir() else []
     freed = await asyncio.to_thread(removal.remove, site.place, everything=order.everything)
     return m.Done(freed=freed, notices=notices)
+
+
+def _keep_changed_copies(site: Site) -> list[str]:
+    """No checkpoint has a copied file, and no landing brings it back."""
+    changed: list[str] = []
+    for copy in site.copies:
+        ours, theirs = site.worktree / copy, Path(site.place.repo, copy)
+        if ours.is_file() and not (theirs.is_file() and filecmp.cmp(ours, theirs, shallow=False)):
+            kept = site.folder / "aside" / "copies" / copy
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            changed.append(unicode(str(shutil.copy(ours, kept))))
+    return (
+        [f"Copied files do not land. These differ from yours, and are kept: {', '.join(changed)}"]
+        if changed
+        else []
+    )
 
 
 async def _tear_down(site: Site, command: str) -> list[str]:

@@ -1,6 +1,8 @@
 """A worker's job, and its means to work on it."""
 
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -20,7 +22,6 @@ class Site:
         self.tree = tree
         self.recorder = Recorder(link)
         self.place = job.place
-        self.limits = job.limits
         self.worktree = Path(job.place.worktree)
         self.folder = Path(job.place.folder)
         self._job = job
@@ -33,11 +34,19 @@ class Site:
     def start(self) -> Path:
         return self.inside(self._job.subfolder)
 
+    @property
+    def copies(self) -> list[str]:
+        return [os.fsdecode(path) for path in self.recorder.workspace.copies] if self.recorder.is_open else []
+
     def inside(self, subfolder: str) -> Path:
-        """The top will do, if the subfolder is not in git or has been deleted."""
+        """Git may not have the folder, so it is made. If a file is in the way, the top will do."""
+        with suppress(OSError):
+            if self.worktree.is_dir():
+                (self.worktree / subfolder).mkdir(parents=True, exist_ok=True)
         return self.worktree / subfolder if (self.worktree / subfolder).is_dir() else self.worktree
 
     def cleaner(self, env: dict[str, str]) -> Callable[[str], str]:
         """Every text from a program passes through one of these on its way to the journal."""
-        mask = Mask(self.env, env, *dotenv(self.worktree, self.start))
+        folders = {self.worktree, self.start, *((self.worktree / copy).parent for copy in self.copies)}
+        mask = Mask(self.env, env, *dotenv(*folders))
         return lambda text: cut(mask(unicode(text)))

@@ -19,7 +19,7 @@ class Squash(Attempt):
         self._trace = site.folder / "commit-trace"
         # GPG_TTY lets gpg ask the person who typed `land` for a passphrase.
         terminal = {name: os.environ[name] for name in ("GPG_TTY",) if name in os.environ}
-        super().__init__(site, site.env | terminal | {"GIT_TRACE2_EVENT": str(self._trace)})
+        super().__init__(site, order.limits, site.env | terminal | {"GIT_TRACE2_EVENT": str(self._trace)})
         self._order = order
 
     async def work(self) -> m.Done:

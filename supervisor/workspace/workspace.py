@@ -212,6 +212,10 @@ class Workspace:
             squash.attach(self._repository)
             yield self._repository
 
+    @property
+    def copies(self) -> list[bytes]:
+        return sorted(self._copies.paths)
+
     def close(self) -> None:
         if self._is_open:
             self._is_open = False

@@ -115,6 +115,7 @@ class World:
         self.append(policy.conclude(self.job, ended, self.now))
         if self.job.status == "completed" and not was_landing:
             assert ended.outcome == "passed"
+            assert self.job.progress.result, "completed, and no agent has finished"
             self.assert_finished()
 
     def assert_finished(self):
@@ -129,12 +130,12 @@ class World:
             case "prepare":
                 self.append([e.Checkpointed(git=GitState("0" * 40)), e.Prepared()])
             case "redirect":
-                then = job.intent.to is not None and self.at_step[job.intent.to].progress
+                then = job.intent.to is not None and self.at_step[job.intent.to]
                 self.append(commands.fulfil(job, job.intent, then and (then, e.Checkpointed())))
-                assert job.intent.agent or not then or self.job.progress == then
+                assert job.intent.agent or not then or self.job.progress == then.progress
                 assert self.job.conversation is None
                 assert self.job.hold in (None, "paused", "interrupted", "cancelled")
-                self.verified = then.checks == "passed" if then else self.verified
+                self.verified = then.progress.checks == "passed" if then else self.verified
             case "sync":
                 self.verified &= n % 3 == 0
                 self.append(
@@ -145,7 +146,7 @@ class World:
             case "advance":
                 self.append(landing.advanced(job, arrived=n % 4 < 3))
             case "clear":
-                self.append([e.Furnished(done=False), e.Intended(intent=None)])
+                self.append([e.TornDown(), e.Intended(intent=None)])
             case "go_back":
                 self.append([steps.go_back(job, job.step)])
             case "sleep":
@@ -175,7 +176,7 @@ class World:
         assert job.status in MOVING or self.running or policy.next_action(job, self.now) is None
         assert job.status not in MOVING or policy.next_action(job, self.now), "moving, with nothing to do"
         assert job.status != "blocked" or "`outlast " in job.reason
-        assert job.retries <= self.plan.limits.retries
+        assert job.retries <= self.plan.retries
         assert len(STATE.dump_json(replace(job, reason=None))) < 3_000, "the state grows"
 
 
@@ -217,4 +218,4 @@ def test_failures_alone_always_end_in_a_block(failures):
             world.running = False
             world.append(policy.conclude(world.job, e.Ended(outcome="failed", failure=failure), world.now))
     assert world.job.status == "blocked"
-    assert world.job.attempts <= 2 * (world.plan.limits.retries + 1)
+    assert world.job.attempts <= 2 * (world.plan.retries + 1)

@@ -22,8 +22,12 @@ def test_literal_text_holds_nothing_that_a_terminal_obeys(text):
 @pytest.mark.parametrize(
     ("env", "text", "shown"),
     [
-        ({"GH_TOKEN": "abcdefgh"}, "x abcdefgh y", "x [masked $GH_TOKEN] y"),
-        ({"PGPASSWORD": "abcdefgh"}, "abcdefgh", "[masked $PGPASSWORD]"),
+        ({"GH_TOKEN": "abcdefg1"}, "x abcdefg1 y", "x [masked $GH_TOKEN] y"),
+        (
+            {"PGPASSWORD": "postgres"},
+            "PGPASSWORD=postgres postgres.py",
+            "PGPASSWORD=[masked $PGPASSWORD] postgres.py",
+        ),
         ({"DB": "pg://me:abcdefgh@host/db"}, "pg://me:abcdefgh@host", "pg://me:[masked $DB]@host"),
         ({"A_KEY": "line-one\nline-two"}, "+line-one\n+line-two", "+[masked $A_KEY]\n+[masked $A_KEY]"),
         (

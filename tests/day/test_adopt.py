@@ -78,3 +78,4 @@ def test_after_a_limit_the_default_agent_is_the_other_one(user, model):
     converse("claude", model, user.env, user.repo, "Begin.")
     model.play("codex", mcp("report", verdict="pass", summary="Done."))
     assert user("adopt", "--wait")["agent"] == "codex"
+    assert "is job 1 already" in user.refused("adopt")

@@ -67,7 +67,8 @@ def test_a_project_file_counts_only_as_it_was_trusted(user):
     assert "new or changed" in user.refused("run", "Work")
     user.open_gate()
     user.ends(job)
-    user.ends(fork := user("fork", job)[0]["id"])
+    assert "only after `outlast trust`" in user.attempt("fork", job).stderr
+    user.ends(fork := job + 1)
     assert user.files(fork).keys() == {"up", "trusted", PROJECT}
 
     (user.repo / PROJECT).write_text("setpu = 'x'\n")
@@ -158,6 +159,10 @@ def test_a_question_prints_its_answer_and_sees_uncommitted_files(user):
     user.plain("a", "true")
     assert user.attempt("run", "And now?", "--read-only", "--wait").returncode == 1
     assert user("gc")["cleared"] == [1]
+    user.scripted("a", {"write": "no", "content": ""}, {"say": "Fine."})
+    assert (
+        user.steps(user("run", "May I?", "--read-only", "--wait")["id"], kind="tool")[0]["status"] == "denied"
+    )
 
 
 def test_rules_hold_at_the_barrier_and_a_repository_cannot_drop_them(user):

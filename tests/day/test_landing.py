@@ -142,7 +142,9 @@ def test_no_identity_is_said_and_no_agent_is_woken(user, job):
 
 def test_edits_by_hand_are_checked_and_land(user, job):
     (user.worktree(job) / "mine").write_text("mine\n")
-    user("land", job)
+    assert "+mine" in user.text("diff", job)
+    (user.worktree(job) / "unseen").touch()
+    assert "included: unseen" in user.attempt("land", job).stderr
     assert ((user.repo / "mine").read_text(), checks_run(user)) == ("mine\n", 2)
 
 
@@ -247,3 +249,66 @@ def test_what_cannot_land_is_listed_and_its_worktree_is_kept(user):
     assert (user.worktree(job) / "large").exists()
     assert user("gc")["kept"] == [job]
     assert "large" in user.refused("rm", job)
+
+
+def test_a_landing_that_comes_to_nothing_leaves_unfinished_work_unfinished(user):
+    user.identify()
+    user.plain("a", f"touch half; {user.gate()}; touch whole")
+    user.step(job := user.run("a", "--check", "true"), files=["half"])
+    user("kill", job)
+    (user.repo / "half").write_text("mine\n")
+    assert "half" in user.refused("land", job)
+    assert (user.show(job)["status"], user.show(job)["stage"]) == ("paused", "implement")
+    user.open_gate()
+    user("resume", job)
+    user.ends(job)
+    assert "whole" in user.files(job)
+
+
+def test_commits_that_are_not_the_jobs_land_only_if_i_insist(user, job):
+    user.git("branch", "release", "main~")
+    assert "1 commit that release lacks" in user.refused("land", job, "--onto", "release")
+    assert user.show(job)["onto"] == "main"
+    assert user("land", job, "--onto", "release", "--yes")["landed"] == user.git("rev-parse", "release")
+
+
+def test_a_merge_is_not_the_agents_work(user):
+    user.plain("a", "true")
+    user.ends(job := user.run("a"), "blocked")
+    user.commit({"theirs": ""})
+    user("sync", job)
+    user("resume", job)
+    assert user.ends(job, "blocked")["attempts"][-1]["failure"] == "no_result"
+
+
+def test_a_landing_waits_for_no_slot_and_can_waive_a_wrong_check(user):
+    user.identify()
+    user.configure(max_parallel=1)
+    user.plain("a", "echo $$ > work")
+    user.plain("slow", "sleep 3600")
+    user.ends(job := user.run("a", "--check", "no-such-check"), "blocked")
+    user.run("slow")
+    user.hook("pre-commit", 'test "$SSH_AUTH_SOCK" = new')
+    assert user("land", job, "--no-checks", env=user.env | {"SSH_AUTH_SOCK": "new"})["landed"]
+
+
+def test_a_follow_up_has_todays_rules_and_checks(user, job):
+    user("land", job)
+    user.configure(rules={"deny": ["date*"]}, checks=["true"])
+    user.scripted("a", shell("date"), report())
+    user.ends(follow_up := user("tell", job, "More.")["id"])
+    ran = [
+        (step["title"], step["status"]) for step in user.steps(follow_up) if step["kind"] in ("tool", "check")
+    ]
+    assert ran == [("date", "denied"), ("true", "ok")]
+
+
+def test_a_nested_env_file_is_masked_and_an_edit_to_it_is_kept(user):
+    user.identify()
+    user.commit({".gitignore": ".env\n", "api/main.py": ""})
+    (user.repo / "api/.env").write_text("API_TOKEN=nested-secret\n")
+    user.configure(copy=[".env"])
+    user.plain("a", "cat api/.env; echo NEW=1 >> api/.env; touch work")
+    assert "nested-secret" not in user.ends(job := user.run("a"))["result"]
+    assert "aside/copies/api/.env" in user.attempt("land", job).stderr
+    assert "NEW=1" in next(user.home.state.glob("jobs/*/aside/copies/api/.env")).read_text()

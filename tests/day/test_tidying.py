@@ -81,3 +81,18 @@ def test_a_fork_outlives_its_source(user):
         "One",
         {"one": "1\n"},
     )
+
+
+def test_teardown_follows_even_a_failed_set_up_and_a_refused_rm_changes_nothing(user):
+    user.configure(setup="false", teardown=f"touch {user.folder}/torn-down")
+    user.plain("a", "touch a")
+    user.ends(job := user.run("a"), "blocked")
+    user("rm", job)
+    assert (user.folder / "torn-down").exists()
+
+    user.configure(setup="true")
+    user.ends(job := user.run("a"))
+    moved = user.repo.rename(user.folder / "moved")
+    user.refused("rm", job, cwd=moved)
+    moved.rename(user.repo)
+    assert user.show(job)["status"] == "completed"

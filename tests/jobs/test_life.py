@@ -94,10 +94,17 @@ def test_a_stall_is_ended_and_named(user, limit, step):
     assert f"(limits.{limit})" in user.ends(user.run("a"), "blocked")["reason"]
 
 
-def test_a_check_that_never_ends_fails(user):
+def test_a_check_that_runs_too_long_fails_until_the_limit_is_raised(user):
     user.configure(limits={"tool": 0.5})
     user.plain("a", "echo $$ > changed")
-    assert "still running" in user.ends(user.run("a", "--check", "sleep 3600"), "blocked")["reason"]
+    job = user.run("a", "--check", user.gate())
+    assert "still running" in user.ends(job, "blocked")["reason"]
+    user.configure(limits={"tool": "1h"})
+    user("resume", job)
+    until(lambda: len(user.steps(job, kind="check")) == 4)
+    subprocess.run(["sleep", "1"])  # past the old limit
+    user.open_gate()
+    assert len(user.ends(job)["attempts"]) == 8
 
 
 def test_an_agent_that_forgets_to_report_is_reminded_once_and_judged_by_its_changes(user):

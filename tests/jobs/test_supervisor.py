@@ -155,3 +155,27 @@ def test_hostile_git_settings_stop_neither_checkpoints_nor_the_commit(user):
     user.scripted("a", shell('touch "$(git rev-parse --git-dir)/index.lock" a'), shell("touch b"), report())
     branch = user.ends(user.run("a"))["branch"]
     assert user.git("diff", "--name-only", "main", branch) == "a\nb"
+
+
+def test_a_hung_filter_holds_up_no_other_job_and_can_be_killed(user):
+    user.plain("a", "touch a")
+    user.commit({".gitattributes": "slow filter=hang\n", "slow": "x\n"})
+    user.git("config", "filter.hang.smudge", f"touch {user.folder}/hanging; {user.gate()}; cat")
+    with subprocess.Popen([PROGRAM, "run", "Work"], cwd=user.repo, env=user.env, stderr=subprocess.DEVNULL):
+        until((user.folder / "hanging").exists)
+        user.crash()
+    user.ends(user.run("a", "--base", "main~"))
+    assert user("kill", 1)["status"] == "blocked"
+    assert not user.processes()
+    user.open_gate()
+    user("resume", 1)
+    user.ends(1)
+
+
+def test_a_fault_in_one_job_does_not_reach_another(user):
+    user.plain("a", "sleep 3600")
+    user.agent("broken", adapter="command", command=["true"], env={"BAD=NAME": "x"})
+    user.configure(repos={"~nobody-at-all/app": {}}, limits={"retries": 0})
+    job = user("run", "Work", "--agent", "a", env=user.env | {"ODD\udce9": "1"})["id"]
+    user.ends(user.run("broken"), "blocked")
+    assert user.show(job)["status"] == "executing"

@@ -1,6 +1,6 @@
 from outlast.supervisor.core import workflow
 from outlast.supervisor.core.checkpoint import Place
-from outlast.supervisor.core.plan import Agent, Limits, Plan
+from outlast.supervisor.core.plan import Agent, Plan
 from outlast.supervisor.core.rules import Rules
 
 
@@ -13,7 +13,8 @@ def plan(checks=(), goal="Do the work", instructions=None):
         workflow=workflow.simple(checks, "", str),
         agent=Agent("first"),
         fallback=(Agent("second"),),
-        limits=Limits(stall=600, tool=3600, retries=2),
+        retries=2,
+        project=False,
         place=Place("/repo", "0" * 40, "outlast/1", "/worktree", "/folder", "uid", 20_000_000),
         rules=Rules(),
         onto="main",

@@ -5,10 +5,11 @@ import sqlite3
 import threading
 from contextlib import closing
 
+from outlast.supervisor.core.words import STATUSES
 from outlast.supervisor.home import Home
 from outlast.supervisor.service import checkout
 from outlast.supervisor.service.client import Client
-from outlast.ui.tui import wake
+from outlast.ui.tui import look, wake
 from textual import events
 
 from ..support.user import note, report, shell, until
@@ -185,3 +186,16 @@ async def test_a_write_wakes_the_screen_and_a_read_does_not(user, monkeypatch):
     await asyncio.to_thread(until, lambda: len(seen) > 1)
     fresh.cancel()
     await asyncio.wait([fresh])
+
+
+async def test_every_status_is_drawn_and_a_deleted_job_gives_up_the_cursor(user):
+    assert all(status in look.status(status).plain for status in STATUSES)
+    user.identify()
+    user.plain("a", "touch a")
+    reverted, cancelled = user.ends(user.run("a"))["id"], user.run("a")
+    for command in (["land", reverted], ["revert", reverted], ["cancel", cancelled]):
+        user(*command)
+    async with watching(user) as viewer:
+        await viewer.sees("DONE", "< reverted", "x cancelled")
+        user("rm", cancelled, "--yes")
+        await viewer.sees("Reverted on main as")

@@ -1,15 +1,18 @@
 """Commands that bring a job to its end."""
 
 import os
+from collections.abc import Callable
+from pathlib import Path
 
 import click
 
 from ...supervisor.core.text import count, literal
 from ...supervisor.core.words import Refusal, Unconfirmed
+from ...supervisor.service.client import Sent
 from ...supervisor.store import jobs
 from .. import wording
 from . import options
-from .output import print_json, print_notices
+from .output import print_job, print_json, print_notices
 from .steer import change
 
 onto = click.option("--onto", metavar="BRANCH", help="Default: the branch that the job started from.")
@@ -24,9 +27,10 @@ onto = click.option("--onto", metavar="BRANCH", help="Default: the branch that t
 @click.option(
     "-m", "--message", metavar="TEXT", help="The commit message. Default: the title and the result."
 )
+@click.option("--no-checks", is_flag=True, help="Land it whether or not its checks pass.")
 @options.as_json
-@options.yes
-def land(job: int, onto: str | None, message: str | None, as_json: bool) -> None:
+@options.insist
+def land(job: int, onto: str | None, message: str | None, no_checks: bool, as_json: bool, yes: bool) -> None:
     """Bring a job's work to your branch, as one commit of yours.
 
     If the branch has moved, it is merged in the job's worktree and the checks run again. Your uncommitted
@@ -37,7 +41,16 @@ def land(job: int, onto: str | None, message: str | None, as_json: bool) -> None
         print_notices(
             [f"Landing. `outlast trace {job} --follow` shows the checks and hooks; `kill` stops them."]
         )
-    change("land", job, as_json, onto=onto, message=message)
+    client = options.client()
+    inside = Path.cwd().is_relative_to(client.show(job)["worktree"])
+    fields = {"job": job, "onto": onto, "message": message, "checked": not no_checks}
+    print_notices(
+        _insisting("Land it", lambda force: client.send("land", force=force, **fields), yes).notices
+    )
+    shown = client.show(job)
+    if inside and not os.path.isdir(shown["worktree"]):
+        print_notices([f"The worktree that you are in is gone. The work is in {shown['repo']}."])
+    print_job(shown, as_json)
 
 
 @click.command()
@@ -76,14 +89,7 @@ def rm(job: int, as_json: bool, yes: bool) -> None:
     """Delete a job, with its worktree, branch and trace."""
     client = options.client()
     options.chosen_step(job, None, None)
-    try:
-        sent = client.send("rm", job=job, force=yes)
-    except Unconfirmed as loss:
-        if not options.on_terminal():
-            raise Refusal(f"{loss} Give --yes to delete it anyway.") from None
-        if not click.confirm(f"{literal(str(loss))} Delete it?", err=True):
-            raise Refusal(f"Job {job} is kept.") from None
-        sent = client.send("rm", job=job, force=True)
+    sent = _insisting("Delete it", lambda force: client.send("rm", job=job, force=force), yes)
     print_notices(sent.notices)
     if as_json:
         print_json({"id": job, "removed": True})
@@ -107,3 +113,14 @@ def gc(as_json: bool) -> None:
         return
     click.echo(f"Freed {wording.size(sent.freed)}, and removed {count(len(sent.jobs), 'worktree')}.")
     click.echo(f"Left: {count(len(kept), 'worktree')}, and a database of {wording.size(stored)}.")
+
+
+def _insisting(deed: str, send: Callable[[bool], Sent], yes: bool) -> Sent:
+    try:
+        return send(yes)
+    except Unconfirmed as doubt:
+        if not options.on_terminal():
+            raise Refusal(f"{doubt} Give --yes to {deed.lower()} anyway.") from None
+        if not click.confirm(f"{literal(str(doubt))} {deed}?", err=True):
+            raise Refusal("Nothing was changed.") from None
+        return send(True)

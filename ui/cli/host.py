@@ -35,7 +35,7 @@ def status(as_json: bool) -> None:
 @options.as_json
 @options.yes
 def serve(as_json: bool) -> None:
-    """Run the supervisor in the foreground, and continue interrupted jobs."""
+    """Run the supervisor in the foreground. It continues interrupted jobs."""
     from ...supervisor.service import server
 
     def announce() -> None:

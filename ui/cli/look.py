@@ -11,6 +11,7 @@ import click
 from ...supervisor.core.text import literal
 from ...supervisor.core.words import MOVING, STATUSES, Refusal
 from ...supervisor.store import jobs
+from .. import wording
 from ..wording import line
 from . import follow, options
 from .options import chosen_step
@@ -64,7 +65,8 @@ def open_(job: int, as_json: bool) -> None:
     if not (editor := os.environ.get("VISUAL") or os.environ.get("EDITOR")):
         raise Refusal(f"No editor is set. Set VISUAL or EDITOR, or open {worktree} yourself.")
     # As git does: the editor is shell text, and the path is not.
-    if code := subprocess.call(["/bin/sh", "-c", f'{editor} "$1"', "editor", worktree], cwd=worktree):
+    command = ["/bin/sh", "-c", f'{editor} "$1"', "editor", worktree]
+    if code := subprocess.call(command, cwd=worktree, stdout=sys.stderr if as_json else None):
         raise Refusal(f"`{editor}` exited with {code}. Check VISUAL and EDITOR.")
     if as_json:
         print_json(worktree)
@@ -83,7 +85,7 @@ def trace(job: int, step: int | None, following: bool, as_json: bool) -> None:
     if step is not None:
         _print_in_full(job, step, as_json)
     elif following:
-        for each in follow.steps(client, job):
+        for each in follow.steps(client, job, at_once=as_json):
             (print_json if as_json else print_step)(each)
     else:
         with client.read() as reader:
@@ -111,11 +113,17 @@ class WithPaths(click.Command):
 @options.as_json
 def diff(job: int, steps: tuple[int, ...], paths: list[str], stat: bool, as_json: bool) -> None:
     """The whole change, one step's, or that between two steps."""
+    from ...supervisor.service import checkout
     from ...supervisor.store import diffs
 
     if len(steps) > 2:
         raise click.UsageError("Give at most two steps.")
-    with options.client().read() as reader:
+    client = options.client()
+    with client.read() as reader:
+        summary = jobs.summary(reader, job)
+    if not steps and checkout.has_new_edits(summary):  # what is reviewed must be what would land
+        client.send("look", job=job)
+    with client.read() as reader:
         ends = [reader.resolve(job, step) for step in steps or (0, None)]
         start, end = ends if len(ends) == 2 else (max(ends[0] - 1, 0), ends[0])
         changes = reader.changes(job, start, end) if steps else diffs.whole(reader, job)
@@ -187,7 +195,11 @@ def wait(job: int, wanted: str | None, timeout: float | None, as_json: bool) -> 
         status = summary["status"]
         if status == wanted or status not in MOVING:
             print_job(client.show(job), as_json)
-            sys.exit(0 if status == (wanted or "completed") else 1)
+            if status != (wanted or "completed"):
+                raise Refusal(
+                    f"Job {job} is {status}, not {wanted or 'completed'}. {wording.reason(summary)}".strip()
+                )
+            return
         if timeout is not None and time.monotonic() - start >= timeout:
             print_job(client.show(job), as_json)
             raise Refusal(f"Job {job} is still {status} after {timeout:g} s. It goes on; wait again.")

@@ -59,7 +59,7 @@ def main() -> None:
         sys.exit(outlast.main(prog_name="outlast", standalone_mode=False))
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "outlast"
-        _fail(f"{' '.join(error.format_message().split())} See `{command} --help`.", 2)
+        _fail(f"{' '.join(error.format_message().split()).rstrip('.')}. See `{command} --help`.", 2)
     except click.Abort:
         sys.exit(130)
     except (Refusal, GitError, OSError) as error:

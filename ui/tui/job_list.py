@@ -41,7 +41,7 @@ class JobList(Lines):
         return self.jobs.get(self._cursor)
 
     def show(self, jobs: list[Json]) -> None:
-        was = self._place()
+        was, before = self._place(), self.jobs
         self.jobs, self._rows = {}, []
         for name, colour in GROUPS.items():
             if members := [job for job in reversed(jobs) if group(job) == name]:
@@ -52,7 +52,7 @@ class JobList(Lines):
         if not jobs:
             self._rows = [(None, Content.assemble(" No jobs yet. ", ("n", look.KEY), " starts one."))]
         self.set_length(len(self._rows))
-        if not self._cursor:
+        if not self._cursor or (self._cursor in before and not self.job):  # none yet, or it was deleted
             self._cursor = next(iter(self.jobs), 0)
         if self._place() != was:
             self.call_after_refresh(self._reveal_cursor)
