@@ -41,8 +41,8 @@ RESTORING = [
     "restore.unrecorded",
 ]
 MERGING = ["restore.intended", "merge.done"]
-ADVANCING = ["land.intended", "land.writing", "land.files", "land.advanced"]
-LANDING = ["land.committed", *ADVANCING]
+ADVANCING = ["land.intended", "land.files", "land.advanced"]
+LANDING = ["land.committed", "land.writing", *ADVANCING]
 # Each operation, and the named points that it passes.
 OPERATIONS = {
     "run": [*ALWAYS, *WORKING, "worktree.added"],

@@ -1,6 +1,6 @@
 import pytest
 
-from .harness import ADVANCING, LANDING, MERGING, OPERATIONS, RESTORING, WORKING, Harness
+from .harness import LANDING, MERGING, OPERATIONS, RESTORING, WORKING, Harness
 
 
 def test_every_named_point_of_a_run(user):
@@ -34,7 +34,7 @@ def test_a_landing_and_its_revert_happen_once(user, point):
     harness = Harness(user, seed=6)
     assert harness.round("run", WORKING[0], "worker")
     assert harness.round("land", point, "all")
-    assert harness.round("revert", point if point in ADVANCING else "journal.committed", "all")
+    assert harness.round("revert", point if point in OPERATIONS["revert"] else "journal.committed", "all")
 
 
 @pytest.mark.parametrize("portable", ["", "1"], ids=["native", "portable"])
