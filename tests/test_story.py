@@ -6,7 +6,7 @@ import pytest
 
 from .support import agents
 from .support.cart import BUGGY, FIX, TEST
-from .support.model import hang, http_error, mcp, say, shell, usage_limit, write
+from .support.model import call, hang, http_error, mcp, say, shell, usage_limit, write
 from .support.user import gone, until
 
 
@@ -152,3 +152,11 @@ def test_an_agent_that_starts_in_a_subfolder_can_work_above_it(user, model, agen
     model.play(agent, shell("touch here ../above"), mcp("report", verdict="pass", summary="Done."))
     job = user("run", "Work", "--agent", agent, "--wait", cwd=user.repo / "web")["id"]
     assert user.step(job, kind="tool")["files"] == ["above", "web/here"]
+
+
+def test_a_call_that_the_barrier_did_not_hold_is_a_gap(user, model):
+    """Claude Code turns down a call with invalid input before any hook sees it."""
+    model.play("claude", call(claude=("Read", {})), mcp("report", verdict="pass", summary="Done."))
+    (gap,) = user.ends(job := user.run("claude"))["gaps"]
+    assert gap["step"] + 1 == user.step(job, kind="tool", status="failed")["step"]
+    assert "not held at the barrier" in user.text("show", job)

@@ -16,6 +16,8 @@ StepStatus = Literal["running", "ok", "failed", "denied", "interrupted"]
 NoteKind = Literal["decision", "assumption", "abandoned", "done", "next", "artifact", "feedback"]
 Verdict = Literal["pass", "fail", "halt"]
 
+UNHELD = "gap, not held at the barrier: "  # how the raw step before such a call begins
+
 TASK_LIMIT = 1_000_000  # bytes, of a task and of each thing that a person says
 NOTE_LIMIT = 64_000  # bytes, of an agent's note or report
 

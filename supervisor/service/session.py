@@ -90,6 +90,7 @@ class Session:
     async def _worker(self) -> Worker:
         if not self.worker:
             job, plan, workers = self.job, self.job.plan, self.shared.workers
+            await self.shared.journal.flush()  # a job that a crash could still take back must leave no folder
             await workers.end_leftovers(plan.place, job.attempt and job.attempt.child)
             try:
                 self.worker = await workers.start(plan.place, self.shared.envs.get(job.id, self.lent_env))

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import asdict, replace
 
 from ..core.checkpoint import GAPS
-from ..core.words import MOVING, Json, Process, Step
+from ..core.words import MOVING, UNHELD, Json, Process, Step
 from .reader import LATEST, Reader
 
 ORPHANED = "The supervisor is not running. `outlast resume {}` continues."
@@ -47,6 +47,8 @@ def show(reader: Reader, job: int, at: int | None = None) -> Json:
     step = reader.resolve(job, at)
     standing = reader.standing(job, step)
     checkpoint = reader.checkpoint(job, step)
+    where = "kind = 'raw' AND instr(title, ?) = 1"
+    unheld = reader.find(job, reader.lineage(job, step), where, [UNHELD], most=20)
     paths = checkpoint.paths if checkpoint else {}
     return _summary(reader, reader.row(job), standing, past=step < reader.latest(job)) | {
         "step": step,
@@ -57,7 +59,8 @@ def show(reader: Reader, job: int, at: int | None = None) -> Json:
         "notes": [asdict(note) for note in reader.notes(job, step)],
         "requests": [],
         "effects": [],
-        "gaps": [{"path": path, "reason": entry} for path, entry in paths.items() if entry in GAPS],
+        "gaps": [{"path": path, "reason": entry} for path, entry in paths.items() if entry in GAPS]
+        + [{"step": gap.step, "reason": gap.title} for gap in unheld],
     }
 
 

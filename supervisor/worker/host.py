@@ -9,6 +9,7 @@ from ...adapters.child import cut
 from ..core import events as e
 from ..core.rules import decide
 from ..core.text import headline
+from ..core.words import UNHELD
 from ..git import GitError
 from ..workspace.workspace import WorkspaceError
 from . import messages as m
@@ -66,6 +67,7 @@ class Host(Attempt):
             case _ if self.over:  # what a cancelled call says of itself is not its result
                 pass
             case c.Unheld(call):
+                await self.emit(c.Raw(f"{UNHELD}{call.title}"))
                 await self._open(call)
             case c.Result():
                 await self._close(event)

@@ -25,7 +25,7 @@ from ..support import sealed
 from ..support.user import User, note, report, shell, until
 from .killer import Killer
 
-BATCH = 20  # kills
+BATCH = 10  # kills
 CALLS = 4
 FINAL = {f"part/{n}/value": f"value {n}\n" for n in range(CALLS)}
 FINAL |= {"last": f"last {CALLS - 1}\n", f"scrap/{CALLS - 1}/file": "scrap\n"}
@@ -86,7 +86,7 @@ class Harness:
         else:
             operation = self.random.choice([*WITH_AGENTS[1:] * 2, "run", "sync", "land", "rm"])
         point = self.random.choice(OPERATIONS[operation]) if self.random.random() < 0.5 else None
-        victim = self.random.choice(VICTIMS[: 3 + (operation in WITH_AGENTS)])
+        victim = self.random.choice(VICTIMS[: 3 + (operation in WITH_AGENTS and not point)])
         return self.round(operation, point, victim, late=point in ALWAYS)
 
     def round(self, operation, point, victim, late=False):

@@ -44,3 +44,8 @@ def test_a_short_seeded_run(user, portable):
     while harness.tally["kills"] < 8:
         harness.random_round()
     assert harness.tally["steps seen"] > 50
+
+
+def test_a_job_that_was_never_committed_leaves_nothing(user):
+    assert Harness(user, seed=7).round("run", "journal.uncommitted", "all")
+    assert (user("ls"), list(user.home.state.glob("*/1-*"))) == ([], [])

@@ -74,7 +74,7 @@ def print_job(job: Json, as_json: bool) -> None:
         "attempts": [_attempt(attempt) for attempt in job["attempts"]],
         "to do": [line(f"[{item['status']}] {item['text']}") for item in job["todo"]],
         "notes": [line(f"{n['kind']} ({n['author']}, step {n['step']}): {n['text']}") for n in job["notes"]],
-        "gaps": [line(f"{gap['path']} is not checkpointed: {gap['reason']}") for gap in job["gaps"]],
+        "gaps": [_gap(gap) for gap in job["gaps"]],
         "result": literal(job["result"] or "").splitlines(),
     }
     for name, lines in fields.items():
@@ -115,6 +115,11 @@ def _row(job: Json) -> list[str]:
     facts = [job["stage"], line(job["agent"]), str(job["step"]), wording.cost(job["cost_usd"]), age]
     landed = " (landed)" if job["landed"] and job["status"] == "completed" else ""
     return [str(job["id"]), _status(job) + landed, *facts, line(job["title"])]
+
+
+def _gap(gap: Json) -> str:
+    where = f"{gap['path']} is not checkpointed" if "path" in gap else f"step {gap['step']}"
+    return line(f"{where}: {gap['reason']}")
 
 
 def _attempt(attempt: Json) -> str:
