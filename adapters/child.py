@@ -82,9 +82,9 @@ class Child:
             )
         except BaseException as error:
             _close(our_in, our_out, our_err)
-            if not isinstance(error, OSError):
+            if not isinstance(error, OSError | ValueError):  # the latter, for a variable's illegal name
                 raise
-            kind = "not_installed" if error.filename == command[0] else "crash"
+            kind = "not_installed" if getattr(error, "filename", None) == command[0] else "crash"
             raise Failed(Failure(kind, cut(f"cannot run {command[0]}: {error}"))) from error
         finally:
             _close(its_in, its_out, its_err)

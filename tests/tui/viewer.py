@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
+from outlast.supervisor.service import checkout
 from outlast.supervisor.store import history
 from outlast.ui.tui.app import Outlast
 from textual import events
@@ -20,9 +21,7 @@ async def watching(user, size=(140, 40), client=None, **options):
 
 def start(user, agent, goal="Do the work", **choices):
     """As `outlast run` does, without the cost of a process."""
-    base = user.git("rev-parse", "HEAD")
-    fields = {"repo": str(user.repo), "base": base, "instructions": {}}
-    return user.client.send("run", goal=goal, agent=agent, **fields, **choices).jobs[0]
+    return checkout.run(user.client, user.repo, goal, agent=agent, **choices).jobs[0]
 
 
 def is_pausing(user, job):
