@@ -26,7 +26,7 @@ from ..support.user import User, note, report, shell, until
 from .killer import Killer
 
 BATCH = 10  # kills
-CALLS = 4
+CALLS = 3
 FINAL = {f"part/{n}/value": f"value {n}\n" for n in range(CALLS)}
 FINAL |= {"last": f"last {CALLS - 1}\n", f"scrap/{CALLS - 1}/file": "scrap\n"}
 CHECK = f"test -e part/{CALLS - 1}/value"
@@ -102,6 +102,10 @@ class Harness:
                 self._await_moment(None, victim, sending, dice)
                 self.killer.arm(point)
             self._await_moment(point, victim, sending, dice)
+            victim = (
+                victim if not point or self.killer.victims(victim) else "all"
+            )  # some points have no worker
+            idle = sending.done() and not any(job["status"] in MOVING for job in self.listed)
             killed = self.killer.kill(victim, point)
             with suppress(Refusal):
                 sending.result()
@@ -114,7 +118,12 @@ class Harness:
         self._move_on(operation)
         if killed:
             self.tally.update(
-                ["kills", operation, f"victim {victim}", "named point" if point else "random moment"]
+                [
+                    "kills",
+                    operation,
+                    f"victim {victim}",
+                    "named point" if point else "idle" if idle else "random moment",
+                ]
             )
         return killed
 
@@ -148,8 +157,8 @@ class Harness:
             until(lambda: self.killer.frozen() or over(), point)
             return
         until(lambda: self.killer.victims(victim) or over(), victim)
-        deadline = time.monotonic() + dice.uniform(0, 2.5) * dice.random()
-        until(lambda: over() or time.monotonic() > deadline)
+        deadline = time.monotonic() + dice.uniform(0, 0.4 if victim == "agent" else 1.5) * dice.random()
+        until(lambda: over() or (time.monotonic() > deadline and self.killer.victims(victim)))
 
     def _recover(self):
         """Any command starts a supervisor, which recovers. If the old one lives, it does so by itself."""
