@@ -14,6 +14,7 @@ import traceback
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from outlast.supervisor.core.checkpoint import File
@@ -49,6 +50,7 @@ OPERATIONS = {
     "swap": [*ALWAYS, *WORKING, *RESTORING],
     "rewind": [*ALWAYS, *RESTORING],
     "fork": [*ALWAYS, *WORKING, "worktree.added"],
+    "resume": [*ALWAYS, *WORKING],
     "sync": [*ALWAYS, *MERGING],
     "land": [*ALWAYS, *MERGING, *LANDING, "remove.begun"],
     "revert": [*ALWAYS, *ADVANCING],
@@ -78,33 +80,50 @@ class Harness:
                 name, {"say": "Working."}, *calls[:2], note("decision", "Go on."), *calls[2:], report()
             )
 
-    def random_round(self):
+    def random_round(self, most=3):
         if self.job is None:
             operation = "run"
         elif self.user.show(self.job)["landed"]:
             operation = "revert"
         else:
             operation = self.random.choice([*WITH_AGENTS[1:] * 2, "run", "sync", "land", "rm"])
-        point = self.random.choice(OPERATIONS[operation]) if self.random.random() < 0.5 else None
-        victim = self.random.choice(VICTIMS[: 3 + (operation in WITH_AGENTS and not point)])
-        return self.round(operation, point, victim, late=point in ALWAYS)
+        again = min(most, 3) - 1 if operation in WITH_AGENTS else 0
+        return self.round(operation, *self._aim(operation), again=again)
 
-    def round(self, operation, point, victim, late=False):
-        """One operation, one kill, and every check. False if the victim was not there to be killed."""
+    def _aim(self, operation):
+        """A point (None for a random moment), a victim, and whether to let the point be passed a few times."""
+        point = self.random.choice(OPERATIONS[operation]) if self.random.random() < 0.5 else None
+        has_agent = operation in (*WITH_AGENTS, "resume") and not point
+        return point, self.random.choice(VICTIMS[: 3 + has_agent]), point in ALWAYS
+
+    def round(self, operation, point, victim, late=False, again=0):
+        """One operation under a kill, and its resumption under `again` more. False if the first found no victim."""
         dice = random.Random(self.random.random())
         command = self._prepare(operation, point, dice)
         tip = self.user.git("rev-parse", "main")
+        killed = self._strike(operation, command, dice, point, victim, late)
+        for _ in range(again):
+            if stopped := [job["id"] for job in self._jobs() if job["status"] != "completed"]:
+                resume = partial(self.user.client.send, "resume", job=stopped[-1])
+                self._strike("resume", resume, dice, *self._aim("resume"))
+        self._finish(operation, command)
+        self._check()
+        self._check_checkout(operation, tip)
+        self._move_on(operation)
+        return killed
+
+    def _strike(self, operation, command, dice, point, victim, late):
+        """One kill, the recovery, and the checks."""
         if point and not late:
             self.killer.arm(point)
         with ThreadPoolExecutor() as pool:
             sending = pool.submit(command)
-            if point and late:  # such a point is passed again and again, and the first time is the dullest
+            if point and late:
                 self._await_moment(None, victim, sending, dice)
                 self.killer.arm(point)
             self._await_moment(point, victim, sending, dice)
-            victim = (
-                victim if not point or self.killer.victims(victim) else "all"
-            )  # some points have no worker
+            if point and not self.killer.victims(victim):  # some points have no worker
+                victim = "all"
             idle = sending.done() and not any(job["status"] in MOVING for job in self.listed)
             killed = self.killer.kill(victim, point)
             with suppress(Refusal):
@@ -112,19 +131,9 @@ class Harness:
         self._look()
         self._recover()
         self._check()
-        self._finish(operation, command)
-        self._check()
-        self._check_checkout(operation, tip)
-        self._move_on(operation)
         if killed:
-            self.tally.update(
-                [
-                    "kills",
-                    operation,
-                    f"victim {victim}",
-                    "named point" if point else "idle" if idle else "random moment",
-                ]
-            )
+            moment = "named point" if point else "idle" if idle else "random moment"
+            self.tally.update(["kills", operation, f"victim {victim}", moment])
         return killed
 
     def _prepare(self, operation, point, dice):
@@ -166,8 +175,9 @@ class Harness:
 
         def still():
             for job in (listed := self._look()):
-                if job["status"] == "waiting":  # spare the back-off
-                    self.user.client.send("resume", job=job["id"])
+                if job["status"] == "waiting":  # for a retry; hold it still, to be checked
+                    with suppress(Refusal):  # it was quicker, and has completed
+                        self.user.client.send("pause", job=job["id"])
             return not any(job["status"] in MOVING for job in listed)
 
         until(still, "the jobs to stop moving")
@@ -257,7 +267,7 @@ def batch(kills, seed):
     harness = Harness(user, seed)
     try:
         while harness.tally["kills"] < kills:
-            harness.random_round()
+            harness.random_round(kills - harness.tally["kills"])
         user.leave()
     except Exception:
         print(f"Batch {seed} failed. Its state is kept in {folder}.\n{traceback.format_exc()}", flush=True)
