@@ -117,12 +117,12 @@ def test_copies_are_never_stored_or_committed(repo, job):
 
 def test_copy_leaves_the_jobs_own_files_and_links(repo, job, tmp_path):
     write(repo, {"mine.log": "theirs", "out/a.log": "theirs"})
-    write(tmp_path, {"shared": "shared", "outside/keep": ""})
-    (repo / "link.log").symlink_to("../shared")
+    write(tmp_path, {"linked": "linked", "outside/keep": ""})
+    (repo / "link.log").symlink_to("../linked")
     write(job.root, {"mine.log": "the job's"})
     (job.root / "out").symlink_to(tmp_path / "outside")
     assert job.workspace.copy(["*.log"]) == ["link.log"]
-    assert job.files()["link.log"][1] == b"shared" and job.files()["mine.log"][1] == b"the job's"
+    assert job.files()["link.log"][1] == b"linked" and job.files()["mine.log"][1] == b"the job's"
     assert os.listdir(tmp_path / "outside") == ["keep"]
 
 
