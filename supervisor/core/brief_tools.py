@@ -35,6 +35,9 @@ _REVIEWERS_VERDICTS = "`pass` if the change is right, `fail` if it needs more wo
 _FOR_WRITERS = """\
 Stay in this worktree and on its branch. You need not commit. Give a push or a deploy a call of its own: it may be \
 held until the owner approves it. No command can prompt for input."""
+_FOR_REVIEWERS = """\
+In the summary, give each fault a line of its own, as `PATH:LINE: what is wrong` or `PATH:FIRST-LAST: what is wrong`, \
+with the path from the top of the repository. The writer then gets it with that code."""
 _FOR_READERS = "Stay in this worktree, and change nothing. No command can prompt for input."
 
 
@@ -46,4 +49,6 @@ def how_to_work(stage: Stage, *, unattended: bool) -> str:
     if writes:
         lines.append(_EFFECT)
     lines.append(_REPORT.format(verdicts=_REVIEWERS_VERDICTS if stage.reviews else _WRITERS_VERDICTS))
+    if stage.reviews:
+        lines.append(_FOR_REVIEWERS)
     return "\n".join([*lines, _FOR_WRITERS if writes else _FOR_READERS])

@@ -40,14 +40,14 @@ def render(
         return "".join(lost)
     if (state := reader.row(job).state).checkpoints_freed:  # the step or request round it can still be shown
         return f"# {checkpoints_gone(job, state.landed)}\n"
-    text = _compare(reader, job, covered, "--stat=100" if stat else "--patch", paths)
+    text = compare(reader, job, covered, "--stat=100" if stat else "--patch", paths)
     return mask(reader, job)("".join(lost) + text.decode(errors="backslashreplace"))
 
 
 def counts(reader: Reader, job: int, changes: Sequence[Change]) -> list[LineCounts]:
     """How many lines are added to each file, and removed."""
     covered = [change for change in changes if not isinstance(change.after, str)]
-    listing = _compare(reader, job, covered, "--numstat -z") if covered else b""
+    listing = compare(reader, job, covered, "--numstat -z") if covered else b""
     return [
         LineCounts(path_text(path), int(added) if added else None, int(removed) if removed else None)
         for added, removed, path in re.findall(rb"(\d*)-?\t(\d*)-?\t(?:\0[^\0]+\0)?([^\0]+)\0", listing)
@@ -94,9 +94,10 @@ def mask(reader: Reader, job: int) -> Mask:
     return Mask(os.environ, *stored_variables(Path(row.repo), Path(row.worktree)))
 
 
-def _compare(
+def compare(
     reader: Reader, job: int, changes: Sequence[Change], form: str, paths: Sequence[str] = ()
 ) -> bytes:
+    """What `git diff-tree` prints, with the options in `form`. It is not masked."""
     reader.require_checkpoints(job)
     row = reader.row(job)
     try:
