@@ -10,13 +10,16 @@ from typing import Literal
 from textual.screen import Screen
 
 from ...supervisor.protocol.types import JobAction
-from ..present.wording import joined
 from . import dialogs
 from .sender import CommandSender, Submission
 from .target import SelectedJob
 
 Made = Screen[None] | Submission  # a dialog to open, or a command to send at once
-ALSO = {":": "ctrl+p", "v": "space", "F": "ctrl+f"}
+ALSO = {":": "ctrl+p", "F": "ctrl+f"}
+NAMES = {  # Textual's, for the keys that are no letters
+    ":": "colon", "/": "slash", "?": "question_mark", "+": "plus", "-": "minus", "=": "equals_sign",
+    "Tab": "tab", "Space": "space",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,8 @@ class Action:
     step_word: str = ""  # if it acts on the selected step
 
     @property
-    def binding(self) -> str:
-        return joined(",", self.key, ALSO.get(self.key))
+    def keys(self) -> list[str]:
+        return [key for key in (NAMES.get(self.key, self.key), ALSO.get(self.key)) if key]
 
     def label(self, target: SelectedJob | None) -> str:
         if self.step_word and target and target.at is not None:
@@ -55,7 +58,11 @@ class Action:
         needs = "restart" if self.needs == "resume" and target.at is not None else self.needs
         if needs not in target.job.can:
             return _why_not(needs, target)
-        return "Pick a step in Steps first." if self.name == "rewind" and target.picked is None else None
+        return (
+            "Pick a step first, with ↑ in Talk or Trace."
+            if self.name == "rewind" and target.picked is None
+            else None
+        )
 
     def make(self, sender: CommandSender, target: SelectedJob | None) -> Made:
         if isinstance(self.does, Anywhere):
@@ -181,10 +188,10 @@ SECTIONS = {
         Action("-", "retract note", "Take a note out of the record", lambda: dialogs.amending.RetractFinder),
     ],
     "Looking": [
-        Action("/", "filter", "Filter the jobs, or search this job's steps", "filter"),
-        Action("c", "changes", "Show only the steps that changed files", "changes", needs="any job"),
-        Action("v", "mark", "Mark a step, then move for the diff between the two", "mark", needs="any job"),
-        Action("d", "whole diff", "The job's whole change", "whole_diff", needs="any job"),
+        Action("v", "next view", "Talk, Review, Trace; also ← and →", "next_view(1)", needs="any job"),
+        Action("d", "review", "Read the job's whole change, and comment on it", "review", needs="any job"),
+        Action("", "trace", "Every step, with its diff, record and brief", "view('trace')", needs="any job"),
+        Action("/", "filter", "Filter the jobs; in a view, find in what it shows", "filter"),
         Action("z", "zoom", "Give the pane the whole screen", "zoom"),
     ],
     "Questions to the traces": [

@@ -17,6 +17,7 @@ from .background import finish_reads
 from .main_screen import MainScreen
 from .sender import CommandSender
 from .theme import DARK, LIGHT
+from .view import ViewName
 
 GRACE = 3.0  # seconds that a quit gives a read, or a command which may not have reached the supervisor yet
 SAVE_TITLE, RESTORE_TITLE, SET_TITLE = "\x1b[22;0t", "\x1b[23;0t", "\x1b]0;{}\x07"
@@ -27,7 +28,15 @@ class Outlast(App[None]):
     CSS_PATH = "main.tcss"
     ENABLE_COMMAND_PALETTE = False  # ours also says why an action cannot be done
 
-    def __init__(self, client: Client, folder: str, *, demo: bool = False) -> None:
+    def __init__(
+        self,
+        client: Client,
+        folder: str,
+        *,
+        demo: bool = False,
+        job: int | None = None,
+        view: ViewName | None = None,
+    ) -> None:
         # Textual answers NO_COLOR with shades of grey, unless it is told to use the terminal's own colours.
         super().__init__(ansi_color=True if "NO_COLOR" in client.env else None)
         self.animation_level = "none"
@@ -35,7 +44,9 @@ class Outlast(App[None]):
         self.register_theme(LIGHT)
         self.theme = LIGHT.name if client.env.get("OUTLAST_THEME") == LIGHT.name else DARK.name
         self.sender = CommandSender(self, client, folder)
-        self.sender.navigator = self.main = MainScreen(self.sender, self._board_changed, demo=demo)
+        self.sender.navigator = self.main = MainScreen(
+            self.sender, self._board_changed, demo=demo, job=job, view=view
+        )
 
     def get_default_screen(self) -> MainScreen:
         return self.main
@@ -86,12 +97,14 @@ class Outlast(App[None]):
         self.notify("Esc closes this, and then q leaves the screen.")
 
 
-def open_screen(client: Client, folder: str, *, demo: bool = False) -> None:
-    """`folder` is where new jobs start."""
+def open_screen(
+    client: Client, folder: str, *, demo: bool = False, job: int | None = None, view: ViewName | None = None
+) -> None:
+    """`folder` is where new jobs start. With a `job`, it opens in that job."""
     # Drawing makes many small objects, and each full collection would hold up a key.
     gc.freeze()
     gc.set_threshold(50_000)
-    app = Outlast(client, folder, demo=demo)
+    app = Outlast(client, folder, demo=demo, job=job, view=view)
     app.run()
     finish_reads(GRACE)
     if app.return_code:

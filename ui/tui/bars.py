@@ -15,6 +15,7 @@ from .actions import ACTIONS
 from .header import asking
 from .job_list import GROUPS, group
 from .target import SelectedJob
+from .view import View
 
 TALLIES = {"NEEDS YOU": "{} for you", "RUNNING": "{} running", "TO REVIEW": "{} to review"}
 # The actions that the last row offers, likeliest first: by the job's group, and by the pane.
@@ -24,8 +25,6 @@ FOR_JOB = {
     "TO REVIEW": ("land", "tell", "swap", "rewind", "fork", "editor", "compare"),
     "DONE": ("tell", "fork", "revert", "delete"),
 }
-FOR_PANE = {"jobs": ("filter",), "steps": ("filter", "mark", "changes"), "detail": ("whole diff", "zoom")}
-WHILE_REPLYING = [("Ctrl+S", "send"), ("Enter", "new line"), ("Esc", "leave the box")]
 
 
 class Bar(Widget):
@@ -77,10 +76,12 @@ class Banner(Bar):
 class InboxBar(Bar):
     """The request that has waited longest."""
 
-    def show(self, board: Board) -> None:
-        self.display = bool(board.requests)
-        if board.requests:
-            first, waiting = board.requests[0], len(board.requests)
+    def show(self, board: Board, in_view: int | None) -> None:
+        """The job `in_view` shows its own requests."""
+        first = next((request for request in board.requests if request.job != in_view), None)
+        self.display = first is not None
+        if first:
+            waiting = len(board.requests)
             text = Content.assemble((f"? Job {first.job}  ", "bold"), asking(first))
             self.set_text(text, theme.key("i", f"inbox ({waiting})", "screen.act('inbox')"))
 
@@ -89,30 +90,33 @@ class KeyBar(Bar):
     def __init__(self, leave: str) -> None:
         super().__init__()
         self._leave = leave
-        self._shown_for: tuple[SelectedJob | None, str, bool] = (None, "jobs", False)
+        self._offered: tuple[list[Content], bool] = ([], False)
 
-    def show(self, target: SelectedJob | None, pane: str, single: bool) -> None:
-        """With a `single` pane in view, it also says how to reach the others."""
-        if (target, pane, single) != self._shown_for:
-            self._shown_for = (target, pane, single)
-            self.on_resize()
+    def show(
+        self, target: SelectedJob | None, hints: list[Content], view: View | None, *, typing: bool
+    ) -> None:
+        """`hints` come first. The `view` is the one that has the keys."""
+        names = [*(view.ACTIONS if view else ["new"]), *(FOR_JOB[group(target.job)] if target else [])]
+        if target:
+            names += ["next view"] if view else ["filter"]
+        actions = [
+            ACTIONS[name] for name in dict.fromkeys(names) if name != "inbox" or (target and target.request)
+        ]
+        usual = [
+            _key(action.name, target)
+            for action in actions
+            if not (typing or action.refusal(target) or (view and view.takes(action.keys[0])))
+        ]
+        self._offered = ([*hints, *usual], typing)
+        self.on_resize()
 
     def on_resize(self) -> None:
         """Short of room, it drops the least likely."""
-        target, pane, single = self._shown_for
-        if pane == "reply":
-            self.set_text(theme.keys(theme.key(*each) for each in WHILE_REPLYING), Content())
-            return
-        leave = theme.key("q", self._leave, "app.quit")
-        always = [_key("help", None), leave]
-        last = theme.keys(always if self.size.width < 70 else [_key("commands", None), *always])
-        names = [*FOR_JOB[group(target.job)], *FOR_PANE[pane]] if target else []
-        names = [name for name in names if name != "inbox" or (target and target.request)]
-        keys = [_key(name, target) for name in ("new", *names) if not ACTIONS[name].refusal(target)]
-        if single and target:
-            keys[0:1] = (
-                [theme.key("Enter", "open"), keys[0]] if pane == "jobs" else [theme.key("Esc", "back")]
-            )
+        keys, typing = list(self._offered[0]), self._offered[1]
+        always = [_key("help", None), theme.key("q", self._leave, "app.quit")]
+        if self.size.width >= 100:
+            always.insert(0, _key("commands", None))
+        last = Content() if typing else theme.keys(always)
         while keys and sum(key.cell_length + 2 for key in keys) + last.cell_length > self.size.width:
             keys.pop()
         self.set_text(theme.keys(keys), last)

@@ -10,10 +10,10 @@ from ...supervisor.protocol.views import JobView
 from . import theme
 from .pager import Pager
 from .pages import diff, live_job, record, step
-from .pages.rows import Page, Row, fitted, page
+from .pages.rows import Page, Row, page
 
-TABS = ("Diff", "Output", "Chat", "Record", "Brief", "Live")
-AT_A_STEP = {"Output": step.output, "Chat": step.chat, "Record": record.record, "Brief": step.brief}
+TABS = ("Diff", "Output", "Record", "Brief", "Live")
+AT_A_STEP = {"Output": step.output, "Record": record.record, "Brief": step.brief}
 SAMPLING = 2.0  # seconds between two samples of the processes
 
 
@@ -23,7 +23,6 @@ class SelectedStep(NamedTuple):
     step: Step | None  # None until it is read
     following: bool
     mark: int | None
-    whole: bool  # the whole change is asked for
 
 
 class Detail(Pager):
@@ -33,8 +32,6 @@ class Detail(Pager):
         self._selection: SelectedStep | None = None
         self._samples = 0
         self._about = ""
-        self._streamed: list[Row] = []
-        self._written: list[Row] = []
 
     def on_mount(self) -> None:
         self._sampler = self.set_interval(SAMPLING, self._sample, pause=True)
@@ -58,26 +55,17 @@ class Detail(Pager):
 
     def on_resize(self) -> None:
         self._title()
-        if self.tab == "Chat":
-            self.action_move(len(self.rows))
-
-    def stream(self, text: str) -> None:
-        """The message that the model is writing, under the chat's last one."""
-        rows = [Row(), Row("writing…", theme.MUTED), Row(text, gutter="  ")] if text else []
-        self._streamed = [part for row in rows for part in fitted(row, self.room)]
-        if self.tab == "Chat" and self.shown:
-            self.present(self.shown, self._written)
 
     def present(self, page: Page, rows: list[Row]) -> None:
         following = bool(self._selection and self._selection.following)
-        # As a job runs on, the record, the brief and the chat only grow, so the reader keeps their place.
+        # As a job runs on, the record and the brief only grow, so the reader keeps their place.
         same = self.shown and (page == self.shown or (following and self.tab not in ("Diff", "Output")))
-        self.label(None, Content(self._about))
-        at_end = self.scroll_y >= self.max_scroll_y
-        self.shown, self._written = page if same else None, rows
-        super().present(page, rows + self._streamed if self.tab == "Chat" and following else rows)
-        if self.tab == "Chat" and (at_end or not same):
-            self.action_move(len(self.rows))
+        self._title()
+        self.shown = page if same else None
+        super().present(page, rows)
+
+    def action_tab(self, name: str) -> None:
+        self.open_tab(name)
 
     def _title(self) -> None:
         def tab(number: int, name: str) -> Content:
@@ -87,9 +75,8 @@ class Detail(Pager):
                 f" {number} {name} " if self.size.width >= 60 else f" {number} ", theme.MUTED
             )
 
-        self.border_title = Content().join(
-            theme.clickable(tab(number, name), f"screen.tab('{name}')") for number, name in enumerate(TABS, 1)
-        )
+        tabs = (theme.clickable(tab(number, name), f"tab('{name}')") for number, name in enumerate(TABS, 1))
+        self.label(Content.assemble(*tabs, (f" · {self._about}", theme.MUTED)), None)
 
     def _sample(self) -> None:
         if self.screen.is_active and self.region and not self._feed.busy:
@@ -115,6 +102,6 @@ class Detail(Pager):
         if chosen.mark is not None and chosen.mark != at:
             first, last = sorted((chosen.mark, at))
             return page(diff.between, job, first, last), f"steps {first} to {last}"
-        if chosen.following and (chosen.whole or not chosen.job.active):
+        if chosen.following and not chosen.job.active:
             return page(diff.whole, job), f"up to step {at}"
         return page(diff.of_step, job, at, chosen.following), f"step {at}"

@@ -1,75 +1,75 @@
-"""The main screen. It passes the store's state and the selection from pane to pane, and keys to actions."""
+"""The main screen. It passes the store's state and the selection to the panes, and keys to actions."""
 
 import time
 from collections.abc import Callable
 from typing import ClassVar
 
-from textual import events, on
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical
+from textual.content import Content
 from textual.screen import Screen
-from textual.widgets import Input, Static
+from textual.widgets import Static
 
 from ...supervisor.client.snapshot import Snapshot
 from ...supervisor.protocol.views import Board
-from . import dialogs
+from . import dialogs, theme
 from .actions import ACTIONS
 from .background import Feed
 from .bars import Banner, InboxBar, KeyBar, TopBar
-from .detail import TABS, Detail, SelectedStep
+from .filter_line import FilterLine
 from .header import JobHeader
-from .job_list import JobList
+from .job_list import JobList, group
 from .panes import Panes
-from .reply import ReplyBox
 from .row_pane import bound
 from .sender import CommandSender, Submission
 from .target import SelectedJob
-from .trace import StepFilter, Trace
+from .view import VIEWS, ViewName, is_typing
 from .wake import keep_fresh
 
 SMALLEST = (40, 14)
 TOO_SMALL = "Too small: Outlast needs {}x{}. q quits.".format(*SMALLEST)
-WHILE_TYPING = ("back", "cycle")  # every other key is the text's
 DEMO = (
     "Demo: the agents are scripted; the supervisor, files and tests are real.\n"
     "Try x to kill, ↑ then s to swap at an earlier step, i for the inbox."
 )
+KEYS = {
+    **{key: f"act('{name}')" for name, action in ACTIONS.items() for key in action.keys},
+    **dict.fromkeys(["left", "h"], "next_view(-1)"),
+    **dict.fromkeys(["right", "l"], "next_view(1)"),
+    **dict.fromkeys(["q", "ctrl+c"], "leave"),
+    "enter": "enter",
+    "escape": "back",
+    "shift+tab": "other_pane",
+}
 
 
 class MainScreen(Screen[None]):
     AUTO_FOCUS = ""
-    BINDINGS: ClassVar[list[BindingType]] = [
-        *(bound(action.binding, f"act('{name}')") for name, action in ACTIONS.items() if action.key),
-        *(bound(str(number), f"tab('{name}')") for number, name in enumerate(TABS, 1)),
-        bound("left,h", "next_tab(-1)"),
-        bound("right,l", "next_tab(1)"),
-        bound("enter", "enter"),
-        bound("escape", "back"),
-        bound("tab", "cycle(1)"),
-        bound("shift+tab", "cycle(-1)"),
-        bound("q,ctrl+c", "leave"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [bound(key, f"press('{key}')") for key in KEYS]
 
     def __init__(
-        self, sender: CommandSender, changed: Callable[[Board | None, Board], None], *, demo: bool
+        self,
+        sender: CommandSender,
+        changed: Callable[[Board | None, Board], None],
+        *,
+        demo: bool,
+        job: int | None = None,
+        view: ViewName | None = None,
     ) -> None:
         super().__init__()
         self._sender, self._changed, self._demo = sender, changed, demo
-        self.job_list, self.trace = JobList(self._show_job), Trace(sender.client, self._show_step)
-        self.header, self.detail, self.reply = (
-            JobHeader(sender.client),
-            Detail(sender.client),
-            ReplyBox(sender),
-        )
-        self.panes = Panes(self.job_list, self.header, self.trace, self.detail, self.reply)
+        self._first = (1, "talk") if demo else (job, view)
+        self.job_list, self.header, self.filter_line = JobList(self._show_job), JobHeader(), FilterLine()
+        self.panes = Panes(sender, self.job_list, self.header)
         self._top, self._banner, self._inbox = TopBar(), Banner(), InboxBar()
         self._keys = KeyBar("quit" if demo else "detach")
-        self._filter = Input(compact=True, select_on_focus=False, id="filter")
         self._board = Feed(self, sender.client, self._read_board, self._show_board)
         self._read_once = False
-        self._whole: int | None = None  # the job whose whole change was asked for
-        self._streamed: tuple[int | None, str] = (None, "")
+        self._chosen: dict[int, tuple[ViewName, str]] = {}  # each job's view, and its group at the time
+        self._shown_job: int | None = None
+        self._jump: tuple[int, int | None] | None = None  # a job and step to go to, once its view is there
 
     def compose(self) -> ComposeResult:
         yield Static(TOO_SMALL, id="too-small", markup=False)
@@ -77,19 +77,21 @@ class MainScreen(Screen[None]):
             yield self._top
             if self._demo:
                 yield Static(DEMO, id="demo", markup=False)
-            yield from (self._banner, self.panes, self._inbox, self._filter, self._keys)
+            yield from (self._banner, self.panes, self._inbox, self.filter_line, self._keys)
 
     def on_mount(self) -> None:
-        if self._demo:
-            self.job_list.cursor, self.panes.current = 1, self.trace
         self.panes.fit(self.app.size.width)  # pyright: ignore[reportUnknownMemberType]
+        self.set_focus(self.job_list)
+        job, view = self._first
+        if job:
+            self.turn_to(job, view=view)
         self.run_worker(keep_fresh(self._sender.client, self.read_again, self._stream))
 
     def on_resize(self, event: events.Resize) -> None:
         width, height = event.size
         self.set_class(width < SMALLEST[0] or height < SMALLEST[1], "too-small")
         self.panes.fit(width)
-        self._show_keys()
+        self._show_job()
 
     # From the store to the panes
 
@@ -99,27 +101,30 @@ class MainScreen(Screen[None]):
 
     @property
     def target(self) -> SelectedJob | None:
-        job = self.job_list.job
+        job, view = self.job_list.job, self.panes.view
         if not job:
             return None
         asked = (request for request in self._sender.board.requests if request.job == job.id)
-        return SelectedJob(job, self.trace.picked, next(asked, None))
+        return SelectedJob(job, view.picked if view and self.panes.inside else None, next(asked, None))
 
     def read_again(self) -> None:
         self._top.show(self._sender.folder, self._sender.board, list(self._sender.in_flight.values()))
-        self.trace.read_again()
         self._board.want(None)
+        if view := self.panes.view:
+            view.read_again()
 
-    def turn_to(self, job: int, step: int | None = None) -> None:
+    def turn_to(self, job: int, step: int | None = None, view: ViewName | None = None) -> None:
+        """Without a `view`, a step is shown in Trace, unless Talk is open."""
         other = job != self.selected
         if other and self.job_list.filter:
             self.job_list.set_filter("")
+        if view is None and step is not None:
+            view = "talk" if self.panes.inside and self.panes.opened == "talk" else "trace"
+        if view:
+            self._choose(job, view)
+        self.panes.inside |= other or view is not None
+        self._jump = (job, step)
         self.job_list.select(job)
-        if step is not None:
-            self.trace.set_filter(StepFilter())
-        self.trace.pick(step)
-        if other or step is not None:
-            self.panes.enter(self.trace)
 
     def _read_board(self, snapshot: Snapshot, _: None) -> Board:
         midnight = time.mktime((*time.localtime()[:3], 0, 0, 0, 0, 0, -1))
@@ -132,44 +137,91 @@ class MainScreen(Screen[None]):
         if board != last:
             self._top.show(self._sender.folder, board, list(self._sender.in_flight.values()))
             self._banner.show(board)
-            self._inbox.show(board)
             self._changed(last, board)
         self._show_job()
 
     def _show_job(self) -> None:
-        self.trace.show(self.job_list.job)
-        target = self.target
-        self.header.show(target)
-        self.reply.select(target)
-        self._stream()
-        self._show_step()
-
-    def _show_step(self) -> None:
-        job, trace = self.job_list.job, self.trace
-        if not trace.following or self._whole != self.selected:
-            self._whole = None
-        step = trace.steps.get(trace.cursor)
-        where = (trace.cursor, step, trace.following, trace.mark)
-        self.detail.select(SelectedStep(job, *where, whole=bool(self._whole)) if job else None)
+        panes, job = self.panes, self.job_list.job
+        if self._read_once and not self.selected:
+            panes.inside = False
+        if job:
+            panes.opened = self._view_for(job.id)
+        panes.lay_out()
+        if job and panes.missing:
+            self.call_next(self._mount_view)
+        if view := panes.view:
+            view.show(self.target)
+            if job and self._jump and self._jump[0] == job.id:
+                view.pick(self._jump[1])
+                self._jump = None
+        self.header.show(self.target, panes.opened)
+        self._inbox.show(self._sender.board, self.selected if view and panes.opened == "talk" else None)
+        self._place_focus()
         self._show_keys()
 
+    async def _mount_view(self) -> None:
+        if self.job_list.job and self.panes.missing:
+            await self.panes.mount_view()
+            self._show_job()
+
+    def _view_for(self, job: int) -> ViewName:
+        """A job keeps its view while a person looks at it, and after that for as long as it stays in its group."""
+        summary = self._sender.board.jobs[job]
+        view, then = self._chosen.get(job, (None, ""))
+        watched = job == self._shown_job and self.panes.inside
+        if view is None or (then not in ("", group(summary)) and not watched):
+            gate = any(each.job == job and each.kind == "gate" for each in self._sender.board.requests)
+            view = "review" if gate or summary.status == "completed" else "talk"
+        self._shown_job = job
+        self._choose(job, view)
+        return view
+
+    def _choose(self, job: int, view: ViewName) -> None:
+        summary = self._sender.board.jobs.get(job)
+        self._chosen[job] = (view, group(summary) if summary else "")
+
+    def _place_focus(self) -> None:
+        view, focused = self.panes.view, self.focused
+        if focused is self.filter_line:
+            return
+        if not self.panes.inside:
+            self.set_focus(self.job_list, scroll_visible=False)
+        elif view and not (focused and view in focused.ancestors_with_self):
+            view.enter()
+
     def _show_keys(self) -> None:
-        self._keys.show(self.target, self.panes.place, self.panes.single)
+        view, target = self.panes.view, self.target
+        self._keys.display = not self.filter_line.display
+        if view and self.panes.inside:
+            self._keys.show(target, view.hints(), view, typing=is_typing(self.focused))
+        else:
+            hints: list[Content] = [theme.key("Enter", "open")] if target else []
+            self._keys.show(target, hints, None, typing=False)
+
+    def on_view_changed(self) -> None:
+        self._show_keys()
 
     def _stream(self) -> None:
-        target = self.target
-        text = self._sender.client.live(target.id) if target and target.moving else ""
-        if self._streamed != (self.selected, text):
-            self._streamed = (self.selected, text)
-            self.trace.stream(text)
-            self.detail.stream(text)
+        if view := self.panes.view:
+            view.stream()
 
     # From the keys to the actions
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action != "press":
+            return True
+        key, view = str(parameters[0]), self.panes.view
         if not self.is_mounted:  # typed ahead, while the program was starting
-            return action == "leave"
-        return self.focused not in (self._filter, self.reply) or action in WHILE_TYPING
+            return KEYS[key] == "leave"
+        if key == "escape":
+            return True
+        if key == "enter" and self.panes.inside:
+            return False
+        return not (is_typing(self.focused) or (view and self.panes.inside and view.takes(key)))
+
+    async def action_press(self, key: str) -> None:
+        await self.run_action(KEYS[key])
+        await self._mount_view()  # before the next key, which may be meant for it
 
     async def action_act(self, name: str) -> None:
         action, target = ACTIONS[name], self.target
@@ -192,99 +244,67 @@ class MainScreen(Screen[None]):
     async def action_help(self) -> None:
         from .dialogs.help import keys
 
-        await self._sender.open(keys(self._sender, demo=self._demo))
+        await self._sender.open(keys(self._sender, self.panes.opened, demo=self._demo))
 
     async def action_leave(self) -> None:
         await self.run_action("app.quit")
 
-    def action_tell(self) -> None:
-        self.action_tab("Chat")
-        self.panes.enter(self.reply)
+    async def action_tell(self) -> None:
+        await self.action_view("talk")
+        await self.panes.views["talk"].run_action("reply")
 
-    def action_whole_diff(self) -> None:
-        self.trace.mark, self._whole = None, self.selected
-        self.trace.pick(None)
-        self.action_tab("Diff")
-        self.panes.enter(self.detail)
+    async def action_review(self) -> None:
+        await self.action_view("review")
         target = self.target
         if target and not target.moving:
             self._sender.send(dialogs.finishing.record_edits(target))
 
-    def action_mark(self) -> None:
-        self.trace.set_mark(None if self.trace.mark == self.trace.cursor else self.trace.cursor)
-        self.detail.open_tab("Diff")
-        self.panes.enter(self.trace)
-
-    def action_changes(self) -> None:
-        self.trace.set_filter(self.trace.step_filter._replace(changed=not self.trace.step_filter.changed))
-        self.panes.enter(self.trace)
-
-    # The filter line belongs to the jobs or to the steps, whichever had the keys
-
     def action_filter(self) -> None:
-        of_jobs = self.panes.current is self.job_list
-        self.panes.enter(self.job_list if of_jobs else self.trace)
-        self._filter.value = self.job_list.filter if of_jobs else self.trace.step_filter.text
-        self._filter.placeholder = (
-            f"{'Filter the jobs' if of_jobs else 'Search the steps'}. Enter keeps, Esc clears."
-        )
-        self._filter.display, self._keys.display = True, False
-        self.set_focus(self._filter)
-
-    @on(Input.Changed, "#filter")
-    def _apply_filter(self) -> None:
-        if not self._filter.display:
-            return
-        if self.panes.current is self.job_list:
-            self.job_list.set_filter(self._filter.value)
-        else:
-            self.trace.set_filter(self.trace.step_filter._replace(text=self._filter.value.strip()))
-
-    @on(Input.Submitted, "#filter")
-    def _close_filter(self) -> None:
-        self._apply_filter()
-        self._filter.display, self._keys.display = False, True
-        self.panes.enter(self.panes.current)
+        self.panes.inside = False
+        self._show_job()
+        self.filter_line.open("Filter the jobs", self.job_list.filter, self.job_list.set_filter)
 
     # Moving about
 
-    def action_tab(self, name: str) -> None:
-        self.detail.open_tab(name)
-        self.panes.enter(self.detail if self.panes.single else self.panes.current)
+    async def action_view(self, name: ViewName) -> None:
+        if self.selected:
+            self._choose(self.selected, name)
+            await self.action_enter()
 
-    def action_next_tab(self, by: int) -> None:
-        self.action_tab(TABS[(TABS.index(self.detail.tab) + by) % len(TABS)])
+    async def action_next_view(self, by: int) -> None:
+        await self.action_view(VIEWS[(VIEWS.index(self.panes.opened) + by) % len(VIEWS)])
 
-    def action_enter(self) -> None:
-        self.panes.go(1)
+    async def action_enter(self) -> None:
+        self.panes.inside = self.selected is not None
+        self._show_job()
+        await self._mount_view()
 
     def action_back(self) -> None:
-        """Esc takes back the nearest thing: the filter line, a mark or a filter, the zoom, the pane."""
-        pane = self.panes.current
-        if self._filter.display:
-            self._filter.value = ""
-            self._close_filter()
-        elif pane is self.trace and self.trace.mark is not None:
-            self.trace.set_mark(None)
-        elif pane is self.trace and self.trace.step_filter.active:
-            self.trace.set_filter(StepFilter())
-        elif pane is self.job_list and self.job_list.filter:
+        """Esc takes back the nearest thing: the filter line, what the view has open, the view, the list's filter."""
+        view = self.panes.view
+        if self.filter_line.display:
+            self.filter_line.close(keep=False)
+        elif not self.panes.inside:
             self.job_list.set_filter("")
-        elif self.panes.zoomed and pane is not self.reply:
-            self.action_zoom()
-        else:
-            self.panes.go(-1)
+        elif not (view and view.back()):
+            self.panes.inside = False
+        self._show_job()
 
-    def action_cycle(self, by: int) -> None:
-        self.panes.go(by, around=True)
+    def action_other_pane(self) -> None:
+        self.panes.inside = not self.panes.inside
+        self._show_job()
 
     def action_zoom(self) -> None:
         self.panes.zoomed = not self.panes.zoomed
-        self.panes.enter(self.panes.current)
-        self._show_keys()
+        self._show_job()
 
     def on_descendant_focus(self) -> None:
-        if self.focused and self.focused is not self._filter:  # perhaps by the mouse
-            self._filter.display, self._keys.display = False, True
-            self.panes.enter(self.focused)
-            self._show_keys()
+        """Perhaps by the mouse."""
+        focused, view = self.focused, self.panes.view
+        if focused and focused is not self.filter_line:
+            self.filter_line.display = False
+            inside = focused is not self.job_list
+            if view and inside != self.panes.inside:
+                self.panes.inside = inside
+                self._show_job()
+        self._show_keys()

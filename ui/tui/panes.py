@@ -1,65 +1,76 @@
-"""Which panes are in view, and which has the keys."""
+"""Which panes are in view: the job list, and one of the selected job's three views."""
 
 from textual.app import ComposeResult
-from textual.containers import Container, Horizontal, Vertical
-from textual.widget import Widget
+from textual.containers import Horizontal, Vertical
 
-from .detail import Detail
 from .header import JobHeader
 from .job_list import JobList
-from .reply import ReplyBox
-from .trace import Trace
+from .sender import CommandSender
+from .view import View, ViewName
 
-NARROW = 100  # columns; below it, one pane at a time
-WIDE = 190  # from here, the step stands beside the trace
+CONTENT = 100  # columns that a view gets before the list may stay beside it
+LIST_WIDTHS = (26, 44)
+
+
+def view_class(name: ViewName) -> type[View]:
+    """Each is loaded at its first use, which the screen's first paint does not wait for."""
+    match name:
+        case "talk":
+            from .talk.view import TalkView
+
+            return TalkView
+        case "review":
+            from .trace_view import TraceView as ReviewView
+
+            return ReviewView
+        case "trace":
+            from .trace_view import TraceView
+
+            return TraceView
 
 
 class Panes(Horizontal):
-    def __init__(
-        self, jobs: JobList, header: JobHeader, trace: Trace, detail: Detail, reply: ReplyBox
-    ) -> None:
+    def __init__(self, sender: CommandSender, jobs: JobList, header: JobHeader) -> None:
         super().__init__()
-        self._jobs, self._header, self._trace, self._detail, self._reply = jobs, header, trace, detail, reply
-        self._reading = Vertical(detail, reply, id="reading")
-        self._work = Container(trace, self._reading, id="work")
-        self._job = Vertical(header, self._work, id="job")
-        self.current: Widget = jobs
+        self._sender, self._jobs = sender, jobs
+        self._job = Vertical(header, id="job")
+        self.views: dict[ViewName, View] = {}
+        self.opened: ViewName = "talk"
+        self.inside = False  # whether the view has the keys, and not the list
         self.zoomed = False
-        self._width = NARROW
+        self._width = CONTENT
 
     @property
-    def single(self) -> bool:
-        return self.zoomed or self._width < NARROW
-
-    @property
-    def place(self) -> str:
-        names: dict[Widget, str] = {self._jobs: "jobs", self._trace: "steps", self._reply: "reply"}
-        return names.get(self.current, "detail")
+    def view(self) -> View | None:
+        """The one in view."""
+        view = self.views.get(self.opened)
+        return view if view and view.is_mounted and self._job.display else None
 
     def compose(self) -> ComposeResult:
         yield from (self._jobs, self._job)
 
     def fit(self, width: int) -> None:
         self._width = width
-        self.enter(self.current)
+        self.lay_out()
 
-    def go(self, by: int, *, around: bool = False) -> None:
-        order: list[Widget] = [self._jobs, self._trace, self._detail]
-        if self._reply.display:
-            order.append(self._reply)
-        index = order.index(self.current) + by
-        self.enter(order[index % len(order) if around else max(0, min(index, len(order) - 1))])
+    def lay_out(self) -> None:
+        """While the list has the keys, the view beside it is only a preview, and may be narrow."""
+        least, most = LIST_WIDTHS
+        spare = self._width - CONTENT
+        both = (self.opened == "talk" and spare >= least) if self.inside else spare >= 0
+        both = both and not self.zoomed
+        self._jobs.display = both or not self.inside
+        self._job.display = both or self.inside
+        self._jobs.set_class(not both, "alone")
+        self._jobs.styles.width = (min(spare, most) if spare >= least else 34) if both else "1fr"
+        for name, view in self.views.items():
+            view.display = name == self.opened
 
-    def enter(self, pane: Widget) -> None:
-        chatting = self._detail.tab == "Chat"
-        self.current = self._detail if pane is self._reply and not chatting else pane
-        place, single = self.place, self.single
-        self._reply.display = chatting
-        self._jobs.display = not single or place == "jobs"
-        self._job.display = not single or place != "jobs"
-        self._trace.display = not single or place == "steps"
-        self._reading.display = not single or place in ("detail", "reply")
-        self._jobs.set_class(single, "alone")
-        self._work.set_class(self._width >= WIDE, "wide")
-        self._reading.set_class(self._detail.tab in ("Chat", "Live"), "tall")
-        self.screen.set_focus(self.current, scroll_visible=False)
+    @property
+    def missing(self) -> bool:
+        return self._job.display and self.opened not in self.views
+
+    async def mount_view(self) -> None:
+        if self.missing:
+            view = self.views[self.opened] = view_class(self.opened)(self._sender)
+            await self._job.mount(view)

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from textual.app import App, SuspendNotSupported
 from textual.screen import Screen
@@ -17,6 +17,10 @@ from ...supervisor.protocol.commands import JobCommand, RequestCommand
 from ...supervisor.protocol.types import NeedsConfirmation
 from ...supervisor.protocol.views import Board
 from .background import in_thread
+from .filter_line import FilterLine
+
+if TYPE_CHECKING:
+    from .view import ViewName
 
 
 @dataclass(frozen=True)
@@ -48,9 +52,11 @@ class Submitter(Protocol):
 class JobNavigator(Protocol):
     """What the main screen does for the sender."""
 
+    filter_line: FilterLine
+
     @property
     def selected(self) -> int | None: ...
-    def turn_to(self, job: int, step: int | None = None) -> None: ...
+    def turn_to(self, job: int, step: int | None = None, view: "ViewName | None" = None) -> None: ...
     def read_again(self) -> None: ...
 
 

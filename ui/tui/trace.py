@@ -60,6 +60,7 @@ class Trace(RowPane):
         self._moved = moved
         self._job: int | None = None
         self._order: Sequence[int] = ()  # the step of each row
+        self._places: dict[int | None, tuple[int | None, int | None]] = {}  # each job's cursor and mark
         self._starts: set[int] = set()
         self._streamed = ""
         self._window: StepWindow | None = None
@@ -83,16 +84,13 @@ class Trace(RowPane):
     def show(self, job: JobView | None) -> None:
         """Also called whenever the store may have changed."""
         if (job.id if job else None) != self._job:
+            self._places[self._job] = (self.picked, self.mark)
             self._job, self.latest = (job.id, job.step) if job else (None, -1)
-            self.steps, self.picked, self.mark, self.step_filter, self._streamed = (
-                {},
-                None,
-                None,
-                StepFilter(),
-                "",
-            )
+            self.picked, self.mark = self._places.get(self._job, (None, None))
+            self.steps, self.step_filter, self._streamed = {}, StepFilter(), ""
             self._window = self._version = None
             self._set_order(range(self.latest + 1))
+            self._reveal_cursor()
         elif self._job and self.step_filter.active:
             self._filter_feed.want((self._job, self.step_filter))
 
@@ -103,8 +101,10 @@ class Trace(RowPane):
 
     def stream(self, text: str) -> None:
         """The message that the model is writing gets a row under the last step."""
-        self._streamed = " ".join(text[-1000:].split())
-        self._set_order(self._order)
+        streamed = " ".join(text[-1000:].split())
+        if streamed != self._streamed:
+            self._streamed = streamed
+            self._set_order(self._order)
 
     def pick(self, step: int | None, *, reveal: bool = True) -> None:
         self.picked = step if self._job else None
@@ -207,7 +207,7 @@ class Trace(RowPane):
         if which or hints:
             hints.append("Esc clears")
         hints.append("following" if self.following else "End follows")
-        self.label(Content(title), Content(" · ".join(hints) if self._job else ""))
+        self.label(Content.assemble((title, "bold"), (f" · {' · '.join(hints)}", theme.MUTED)), None)
 
     def _reveal_cursor(self) -> None:
         self.reveal(self.virtual_size.height - 1 if self.following else bisect_left(self._order, self.cursor))

@@ -55,6 +55,12 @@ class View(Vertical):
         """Called while it is in view: for another job, and whenever the store may have changed. It must be cheap."""
         raise NotImplementedError
 
+    def read_again(self) -> None:
+        """The store may have changed. It comes before `show`, which waits for the job list to be read."""
+
+    def stream(self) -> None:
+        """What the job is writing, and has not stored yet, may have changed."""
+
     def enter(self) -> None:
         """Take the keys, with `self.screen.set_focus`, which acts before the next key."""
         raise NotImplementedError

@@ -1,0 +1,1 @@
+"""The Talk view: one transcript of a job, and the box in which a person replies."""
