@@ -96,7 +96,10 @@ class KeyBar(Bar):
         self, target: SelectedJob | None, hints: list[Content], view: View | None, *, typing: bool
     ) -> None:
         """`hints` come first. The `view` is the one that has the keys."""
-        names = [*(view.ACTIONS if view else ["new"]), *(FOR_JOB[group(target.job)] if target else [])]
+        names: list[str] = [
+            *(view.ACTIONS if view else ["new"]),
+            *(FOR_JOB[group(target.job)] if target else []),
+        ]
         if target:
             names += ["next view"] if view else ["filter"]
         actions = [
