@@ -42,7 +42,7 @@ def review(job: int, agent: str | None, model: str | None, as_json: bool) -> Non
         raise Refusal(f"The screen needs a terminal. `outlast diff {job}` prints the change.")
     from ..tui.app import open_screen
 
-    open_screen(client, os.getcwd(), review=job)
+    open_screen(client, os.getcwd(), job=job, view="review")
 
 
 @click.command(cls=WithPaths)

@@ -1,0 +1,1 @@
+"""The Review view: a job's change, with comments on its lines."""
