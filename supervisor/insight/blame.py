@@ -10,8 +10,9 @@ from ..store import diffs, file_history
 from ..store.file_history import FileEdit
 from ..store.reader import Reader
 from ..system.git import GitError, git
+from ..system.masked_lines import masked_lines
 from . import paths
-from .authorship import Authorship, split_lines
+from .authorship import Authorship
 
 REASONS = ("decision", "assumption", "abandoned", "feedback")
 MOST_REASONS = 5
@@ -52,7 +53,7 @@ def locate(
 def blame_file(reader: Reader, job: int, path: str, at: int | None = None) -> list[BlamedLine]:
     """Who wrote each line of a file. `path` is from the top of the repository."""
     step = reader.resolve(job, at)
-    lines = _lines(reader, job, path, step)
+    lines = lines_at(reader, job, path, step)
     writers = Authorship(reader, job, step).writers(path, list(range(len(lines))))
     authors = {edit: _author(reader, job, edit) for edit in {None, *writers.values()}}
     return [authors[writers.get(index)].of_line(index + 1, text) for index, text in enumerate(lines)]
@@ -61,7 +62,7 @@ def blame_file(reader: Reader, job: int, path: str, at: int | None = None) -> li
 def blame_line(reader: Reader, job: int, path: str, line: int, at: int | None = None) -> LineHistory:
     """Who wrote one line of a file, and why."""
     step = reader.resolve(job, at)
-    lines = _lines(reader, job, path, step)
+    lines = lines_at(reader, job, path, step)
     if not 1 <= line <= len(lines):
         raise Refusal(f"{path} has no line {line} at step {step}: it has {len(lines)}. Count from 1.")
     edit = Authorship(reader, job, step).writers(path, [line - 1]).get(line - 1)
@@ -98,7 +99,7 @@ def _last_message(reader: Reader, job: int, author: Author) -> AgentMessage | No
     return AgentMessage(found.step, reader.texts(job, found.step)[0]) if found else None
 
 
-def _lines(reader: Reader, job: int, path: str, step: int) -> list[str]:
+def lines_at(reader: Reader, job: int, path: str, step: int) -> list[str]:
     entry = _entry(reader, job, path, step)
     if entry is None:
         raise Refusal(
@@ -110,11 +111,7 @@ def _lines(reader: Reader, job: int, path: str, step: int) -> list[str]:
     content = dict(diffs.contents(reader, job, [entry.blob]))[entry.blob]
     if b"\0" in content[:8000]:
         raise Refusal(f"{path} is not text. `outlast search --job {job} --file PATH` lists who changed it.")
-    lines = [line.decode(errors="backslashreplace") for line in split_lines(content)]
-    # A secret of several lines is known only in the whole, and the lines must keep their numbers.
-    whole = diffs.mask(reader, job)("\n".join(lines)).split("\n")
-    harmless = set(whole)
-    return whole if len(whole) == len(lines) else [line if line in harmless else "[masked]" for line in lines]
+    return list(masked_lines(content, diffs.mask(reader, job)))
 
 
 def _entry(reader: Reader, job: int, path: str, step: int) -> Entry:
