@@ -1,9 +1,10 @@
 """A running program, and the limit on what is kept of its output. Adapters get one from `Host.start_program`."""
 
 import asyncio
+import codecs
 import os
 import signal
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -106,13 +107,18 @@ class Child:
             async for chunk in self._chunks(self._stdout.fileno()):
                 yield chunk
 
-    async def communicate(self, stdin: bytes) -> tuple[int, str]:
-        """Send the input, and return the exit code and the output. Cancelling this leaves the process running."""
+    async def communicate(self, stdin: bytes, heard: Callable[[str], None] | None = None) -> tuple[int, str]:
+        """Send the input, and return the exit code and the output. Cancelling this leaves the process running.
+
+        `heard` is given the output as it comes.
+        """
         self.write(stdin)
         self.close_stdin()
-        clip = Clip()
+        clip, decoder = Clip(), codecs.getincrementaldecoder("utf-8")("replace")
         async for chunk in self.output():
             clip.add(chunk)
+            if heard:
+                heard(decoder.decode(chunk))
         return await self.wait(), clip.text()
 
     async def wait(self) -> int:

@@ -25,9 +25,13 @@ def plain(text: str) -> str:
     return _CONTROLS.sub("", _ESCAPES.sub("", text))
 
 
+def last_states(output: str) -> str:
+    """A program's output, with only the last state of each progress bar."""
+    return _OVERWRITTEN.sub("", output).removesuffix("\r")
+
+
 def as_left_on_screen(output: str) -> str:
-    """A program's output, plain, and with only the last state of each progress bar."""
-    return plain(_OVERWRITTEN.sub("", output))
+    return plain(last_states(output))
 
 
 def headline(text: str, width: int = 200) -> str:
