@@ -1,7 +1,9 @@
 """Sends the screen what is not a step yet: the message that the model is writing, and what running calls print."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from functools import partial
 
 from ..protocol import messages as m
 from ..protocol.text import tail
@@ -31,6 +33,14 @@ class LiveTextSender:
     def end_message(self) -> None:
         self._message = ""
         self._send()
+
+    @contextmanager
+    def output_of(self, call: str) -> Generator[Callable[[str], None] | None]:
+        """Gives what hears a program's output, unless the program is no step."""
+        try:
+            yield partial(self.add_output, call) if call else None
+        finally:
+            self.end_output(call)
 
     def add_output(self, call: str, chunk: str) -> None:
         self.set_output(call, self._outputs.get(call, "") + chunk)
