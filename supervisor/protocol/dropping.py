@@ -1,0 +1,27 @@
+"""What `drop` is to take out of a job's change. It is part of a stored operation, so add to it and never change it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class HunkRange:
+    """One hunk of a diff, by the four numbers of its `@@` line."""
+
+    path: str  # on the new side
+    old_start: int
+    old_lines: int
+    new_start: int
+    new_lines: int
+    since: int | None = None  # the step that the old side is of. None is the base of the job's change
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unwanted:
+    """A step's change, the change to some files, a step's change to some files, or one hunk."""
+
+    step: int | None = None
+    paths: tuple[str, ...] = ()  # of files or folders, from the repository's top
+    hunk: HunkRange | None = None
+    shown_at: int | None = (
+        None  # the step at which the person saw it. The files must still be as they were then
+    )
