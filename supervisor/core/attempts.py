@@ -13,6 +13,7 @@ from .fold import after
 from .job import Job
 from .plan import Limits
 from .steps import control, enter_stage, notice, unchecked, withdraw
+from .workflow import EXTRA_REVIEW
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def start(job: Job, worker: Process) -> list[e.Event]:
         control("attempt_start", title, agent=agent),
         e.AttemptStarted(task=job.task, worker=worker),
     ]
-    if agent and job.progress.checks == "passed":
+    if agent and job.progress.checks == "passed" and job.stage.name != EXTRA_REVIEW:
         events.append(e.StageChanged(progress=unchecked(job.progress)))
     return events
 

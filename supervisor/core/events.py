@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from ...adapters.contract import FailureKind
+from ..protocol.review import LineComment
 from ..protocol.types import (
     LOCAL,
     Hold,
@@ -153,6 +154,15 @@ class NoteAdded(Model):
 class NoteRetracted(Model):
     type: Literal["retracted"] = "retracted"
     step: int
+
+
+class Reviewed(Model):
+    """The latest step is the feedback, or the reviewer's report, that holds these comments as text."""
+
+    type: Literal["reviewed"] = "reviewed"
+    comments: tuple[LineComment, ...]
+    at: int | None = None  # the step that a person reviewed
+    agent: str | None = None  # the reviewer, if it was no person
 
 
 class MessageProposed(Model):
@@ -406,6 +416,7 @@ Event = Annotated[
     | Checkpointed
     | NoteAdded
     | NoteRetracted
+    | Reviewed
     | MessageProposed
     | Amended
     | TaskFileSeen

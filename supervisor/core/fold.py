@@ -169,6 +169,7 @@ def _changed(job: Job, event: e.Event) -> Job:
         case (
             e.NoteAdded()
             | e.NoteRetracted()
+            | e.Reviewed()
             | e.EffectStarted()
             | e.EffectSettled()
             | e.FailureLabelled()

@@ -31,6 +31,7 @@ class Progress:
     lessons: tuple[int, ...] = ()  # the steps at which agents proposed one
     checked_tree: str | None = None  # the digest of the change on which the final checks have so far passed
     approved_tree: str | None = None  # that of the change which a person approved at the last gate
+    left_gate: str | None = None  # the gate that it returns to after the extra review, if it waited at one
     rechecks: int = 0  # how often the checks began again, because the files changed under them
     looped: bool = False  # an agent has been stopped in a loop
     reconnects: int = 0  # tries since the link to the worker was last lost

@@ -6,6 +6,12 @@ from typing import Literal
 
 StageKind = Literal["agent", "check", "gate", "wait", "effect"]
 END = "end"  # as a stage's `next`
+EXTRA_REVIEW = "extra review"  # the name of a stage that every workflow has, and only a person sends work to
+REVIEW = (
+    "Review the change below against the goal. Another agent wrote it, so take nothing on trust: read the code "
+    "around it, and run what helps. Report `pass` if it is right and complete. Else report `fail`, with each "
+    "fault and its place in the summary."
+)
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,22 @@ class Workflow:
         """What must pass again when the files change."""
         return [stage for stage in self.tail if stage.kind == "check"]
 
+    @property
+    def extra_review(self) -> Stage | None:
+        """The stage of `outlast review --agent`. None if no agent could act on what it finds."""
+        *_, last = self.path(self.stages[0])
+        writer = self.writer(last)
+        if not writer or not writer.writes:
+            return None
+        return Stage(EXTRA_REVIEW, "agent", REVIEW, read_only=True, on_fail=writer.name, next=END)
+
+    @property
+    def all_stages(self) -> list[Stage]:
+        return [*self.stages, extra] if (extra := self.extra_review) else list(self.stages)
+
     def stage(self, name: str) -> Stage:
+        if name == EXTRA_REVIEW and (extra := self.extra_review):
+            return extra
         return next(stage for stage in self.stages if stage.name == name)
 
     def after(self, stage: Stage) -> Stage | None:
@@ -81,6 +102,8 @@ class Workflow:
 
     def writer(self, stage: Stage) -> Stage | None:
         """Where feedback sends the work from this stage. None if no agent has had it yet."""
+        if stage.name == EXTRA_REVIEW and stage.on_fail:
+            return self.stage(stage.on_fail)
         earlier = [each for each in self.stages[self.stages.index(stage) :: -1] if each.kind == "agent"]
         routed = [self.stage(stage.on_fail)] if stage.on_fail and not stage.writes else []
         candidates = [*routed, *(each for each in earlier if each.writes), *earlier]
@@ -94,7 +117,7 @@ class Workflow:
         """A stage that is wrong, and how to fix it."""
         names = [stage.name for stage in self.stages]
         for stage in self.stages:
-            if names.count(stage.name) > 1 or stage.name in (END, "set-up", "land"):
+            if names.count(stage.name) > 1 or stage.name in (END, EXTRA_REVIEW, "set-up", "land"):
                 return stage.name, "that name is taken. Choose another"
             for key, target in (("on_fail", stage.on_fail), ("next", stage.next)):
                 if target not in (None, *names) and (key, target) != ("next", END):

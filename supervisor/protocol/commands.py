@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field
 from enum import Enum, auto
 from typing import Any, ClassVar, cast
 
+from .review import LineComment
 from .text import unicode
 from .types import Json, NoteKind, Origin, Scope, StepStatus
 
@@ -197,6 +198,25 @@ class Tell(JobCommand):
     senders = PEOPLE
     text: str = field(metadata={MASKED: "message"})
     kind: NoteKind = "feedback"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review(JobCommand):
+    """A person's comments on the change, which go back to the agent as one batch."""
+
+    verb = "review"
+    senders = PEOPLE
+    at: int  # the step that was reviewed
+    comments: tuple[LineComment, ...] = ()
+    text: str | None = field(default=None, metadata={MASKED: "message"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class AskForReview(JobCommand):
+    verb = "ask_for_review"
+    senders = PEOPLE
+    agent: str
+    model: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

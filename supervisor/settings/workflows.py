@@ -12,16 +12,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from ..core.workflow import END, Stage, Workflow
+from ..core.workflow import END, REVIEW, Stage, Workflow
 from ..protocol.types import Json, Refusal
 from .toml_types import Duration, Table
 
 IMPLEMENT = "Change the files in this worktree to reach the goal."
-REVIEW = (
-    "Review the change below against the goal. Another agent wrote it, so take nothing on trust: read the code "
-    "around it, and run what helps. Report `pass` if it is right and complete. Else report `fail`, with each "
-    "fault and its place in the summary."
-)
 ANSWER = "Answer the question above."
 READ_ONLY = "Change no file. The summary of your report is all that is passed on, so make it whole."
 QUESTION = Workflow("question", (Stage("answer", "agent", ANSWER, read_only=True),))

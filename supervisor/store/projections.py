@@ -9,7 +9,18 @@ from ..core.failures import ORIGINS
 from ..core.job import Job
 from .stored_blobs import Statement
 
-TABLES = ("jobs", "standings", "steps", "changes", "heads", "notes", "attempts", "requests", "links")
+TABLES = (
+    "jobs",
+    "standings",
+    "steps",
+    "changes",
+    "heads",
+    "notes",
+    "attempts",
+    "requests",
+    "links",
+    "reviews",
+)
 KEPT = ("effects",)  # derived too, but they outlive their job
 IMPORTED = 2  # as an attempt's `inherited`: the job's own, but made on another machine, and counted there
 CHECKPOINT_BLOBS = """SELECT job, blob FROM (
@@ -62,6 +73,9 @@ def project(before: Job, event: e.Event, job: Job, at: float) -> Iterator[Statem
                 "UPDATE notes SET retracted = ? WHERE job = ? AND step = ?",
                 [(job.step, job.id, event.step)],
             )
+        case e.Reviewed():
+            row = (job.id, job.step, event.at, event.agent, json.dumps(event.comments, default=asdict))
+            yield "INSERT INTO reviews VALUES (?, ?, ?, ?, ?)", [row]
         case e.RequestOpened(request=request):
             row = (
                 job.id,

@@ -20,6 +20,7 @@ from .options import client, on_terminal
 SECTIONS = {
     "Every day": "start",
     "Looking": "read",
+    "Reviewing": "review",
     "Deciding": "decide",
     "Stepping in": "steer",
     "Finishing": "finish",
@@ -40,7 +41,7 @@ class Subcommands(click.Group):
     """Loads a module only when it is needed, so that `ls` does not pay for the other commands."""
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for module in ("read", *SECTIONS.values()):
+        for module in ("read", "review", *SECTIONS.values()):
             if cmd_name in self._load(module):
                 return self.commands[cmd_name]
         return None

@@ -15,7 +15,6 @@ from ...supervisor.protocol.commands import (
     Retract,
     Rewind,
     Swap,
-    Tell,
 )
 from ...supervisor.protocol.types import Refusal
 from . import options
@@ -136,19 +135,6 @@ def fork(
 ) -> None:
     """Start new jobs from a step of this one, which goes on as it was."""
     send_and_list(Fork(job=job, at=chosen_step(job, at, before), agents=agents, message=message), as_json)
-
-
-@click.command()
-@options.job
-@click.argument("text")
-@options.as_json
-@options.yes
-def tell(job: int, text: str, as_json: bool) -> None:
-    """Give feedback: steer a running job, or reopen a finished one.
-
-    A paused job keeps it for when it resumes. A landed one gets a follow-up job.
-    """
-    send_and_show(Tell(job=job, text=text), as_json)
 
 
 @click.command()

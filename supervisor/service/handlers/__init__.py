@@ -9,7 +9,7 @@ from ...protocol import commands as c
 from .. import moved_checkouts
 from ..jobs import Jobs
 from ..runner import JobRunner
-from . import approvals, creation, importing, landing, lessons, record, removal, stopping, swap
+from . import approvals, creation, importing, landing, lessons, record, removal, review, stopping, swap
 from .context import CommandContext
 
 Handler = Callable[[CommandContext, Any], Awaitable[list[JobRunner]]]  # gives the jobs that it acted on
@@ -66,6 +66,8 @@ HANDLERS: dict[type[c.Command], Handler] = {
     c.Swap: swap.swap,
     c.Rewind: swap.rewind,
     c.Tell: record.tell,
+    c.Review: review.send,
+    c.AskForReview: review.ask_agent,
     c.Retract: record.retract,
     c.AddLesson: lessons.add,
     c.RetractLesson: lessons.retract,

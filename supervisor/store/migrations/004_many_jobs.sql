@@ -9,3 +9,13 @@ CREATE TABLE touched (
     last  TEXT NOT NULL,
     PRIMARY KEY (job, path)
 ) WITHOUT ROWID;
+
+-- What was reviewed, and the comments that were sent. See reviews.py.
+CREATE TABLE reviews (
+    job      INTEGER NOT NULL,
+    step     INTEGER NOT NULL,
+    at       INTEGER,        -- the step that a person reviewed
+    agent    TEXT,           -- the reviewer, if it was no person
+    comments TEXT NOT NULL,  -- JSON
+    PRIMARY KEY (job, step)
+);
