@@ -416,7 +416,8 @@ class SaveBlob(Model):
 
 class LiveText(Model):
     type: Literal["live_text"] = "live_text"
-    text: str
+    text: str  # of the message that the model is in the middle of
+    outputs: dict[str, str] = {}  # the end of what each running call has printed
 
 
 AttemptOrder = RunAgent | RunCommands | RunWait | RunEffect | RunSquash | RunPublish

@@ -42,6 +42,9 @@ _KNOWN_TOKENS = re.compile(
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\w\s+/=\\]|(?<=\n)-(?!-))*",
     re.ASCII,
 )
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]|\x1b\(B")
+_UNFINISHED_COLOURS = re.compile(r"(?:\x1b[\[(]?[0-9;]*[mKB]?){1,8}\Z")  # with no text after them yet
+_WORD_CHARACTERS = re.compile(r"^[\w-]*", re.ASCII)  # of which the known tokens are made
 _WORD = re.compile("[a-z]{,10}")  # such as "postgres"
 
 
@@ -61,13 +64,40 @@ class Mask:
                         weak.add((secret, name))
         self._strong = sorted(strong.items(), key=lambda item: -len(item[0]))
         self._weak = [(_as_password(secret, name), name) for secret, name in sorted(weak)]
+        self._all = [*strong, *(secret for secret, _ in weak)]
 
     def __call__(self, text: str) -> str:
+        """A colour may begin in the middle of a secret, as in `grep`'s output. Such a text loses its colours."""
+        masked = self._hide(text)
+        if "\x1b" not in masked:
+            return masked
+        bare = _COLOUR.sub("", masked)
+        return hidden if (hidden := self._hide(bare)) != bare else masked
+
+    def so_far(self, text: str) -> str:
+        """Mask a text that is still growing, and hold back an end that may be the start of a secret."""
+        masked = self(_UNFINISHED_COLOURS.sub("", text))
+        bare = _COLOUR.sub("", masked)
+        held = max([_begun(bare, secret) for secret in self._all], default=0)
+        held = max(held, len(_WORD_CHARACTERS.findall(bare[::-1])[0]))
+        shown = bare[: len(bare) - held]
+        # If a colour begins in what is held back, the text goes without colours for the moment.
+        return masked.removesuffix(bare[len(shown) :]) if masked.endswith(bare[len(shown) :]) else shown
+
+    def _hide(self, text: str) -> str:
         for secret, name in self._strong:
             text = text.replace(secret, f"[masked ${name}]")
         for pattern, name in self._weak:
             text = pattern.sub(lambda found, name=name: f"{found[1]}[masked ${name}]", text)
         return _KNOWN_TOKENS.sub("[masked]", text)
+
+
+def _begun(text: str, secret: str) -> int:
+    """How many characters of a secret the text ends with."""
+    end = text[-len(secret) :]
+    return next(
+        (len(end) - at for at in range(len(end)) if end[at] == secret[0] and secret.startswith(end[at:])), 0
+    )
 
 
 def _secrets_in(name: str, value: str) -> Iterator[tuple[str, bool]]:
