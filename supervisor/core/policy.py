@@ -107,13 +107,13 @@ def unreachable(job: Job, why: str, now: float) -> list[e.Event]:
 
 
 def give_up(job: Job, why: str) -> list[e.Event]:
-    """The worker cannot do what is next. A swap or a rewind stays on record, for `resume` to try again."""
+    """The worker cannot do what is next. A swap, rewind or drop stays on record, for `resume` to try again."""
     if job.operation_due == "return":  # whatever opens the worktree next tries again
         behind = notice(f"The worktree is behind: {why}", why, ok=False)
         return [e.WorktreeEntered(worker=LOCAL, caught_up=False), behind]
     ended = attempts.failed("setup", why)
     events = attempts.end(job, ended) if job.attempt else []
-    if job.landing or (job.operation and job.operation.kind not in ("swap", "rewind", "restart")):
+    if job.landing or (job.operation and job.operation.kind not in ("swap", "rewind", "restart", "drop")):
         return [*events, *landing.refuse(job, why)]
     if not events:
         events = [notice(why, why, ok=False)]

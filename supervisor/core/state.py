@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from ..protocol.dropping import Unwanted
 from ..protocol.types import Hold, settled_by
 from .plan import Agent
 from .workflow import StageKind
@@ -11,7 +12,7 @@ About = Literal["call", "question", "gate", "no_result", "effect", "task", "comm
 # A landing's, in their order: see landing.py. It has either a fast-forward and a clean-up, or is published.
 Phase = Literal["merge", "check", "commit", "fast-forward", "publish", "clean up"]
 # `restart` goes on in a fresh conversation, or on another worker. `clear` removes only the worktree.
-OperationKind = Literal["swap", "rewind", "restart", "sync", "revert", "undo", "clear", "remove"]
+OperationKind = Literal["swap", "rewind", "restart", "drop", "sync", "revert", "undo", "clear", "remove"]
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Operation:
     to: int | None = None  # the step to rewind to
     agent: Agent | None = None
     message: str | None = None
+    unwanted: Unwanted | None = None  # what to drop
     onto: str | None = None
     tip: str | None = None  # to merge in place of our own branch `onto`
     of_pull: bool = False  # that commit is the pull request's head, and not a remote's `onto`

@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field
 from enum import Enum, auto
 from typing import Any, ClassVar, cast
 
+from .dropping import HunkRange
 from .review import LineComment
 from .text import unicode
 from .types import Json, NoteKind, Origin, Scope, StepStatus
@@ -187,6 +188,18 @@ class Rewind(JobCommand):
     runs_programs = False
     at: int
     message: str | None = field(default=None, metadata={MASKED: "message"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Drop(JobCommand):
+    """`dropping.Unwanted` explains the fields. A conflict needs a confirmation, which sends it to the agent."""
+
+    verb = "drop"
+    senders = PEOPLE
+    step: int | None = None
+    paths: tuple[str, ...] = ()
+    hunk: HunkRange | None = None
+    shown_at: int | None = None
 
 
 # The record.

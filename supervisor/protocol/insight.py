@@ -100,6 +100,9 @@ class BisectFound:
     files: tuple[str, ...]
     retry_at: int  # the step before the suspects
     retry: str  # the command that goes back there
+    drop: (
+        str | None
+    )  # the command that takes only that step out, unless the job has ended or the step is a merge
     summary: str
     output: str
     runs: tuple[BisectRun, ...]

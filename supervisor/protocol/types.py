@@ -19,7 +19,7 @@ NoteKind = Literal["decision", "assumption", "abandoned", "done", "next", "artif
 ControlKind = Literal[
     "start", "adopt", "fork", "import", "attempt_start", "attempt_end", "swap", "fallback", "rewind", "move",
     "amend", "retract", "label", "commit", "merge", "land", "pull_request", "revert", "undo", "notice",
-    "adopted_words", "adopted_text",
+    "adopted_words", "adopted_text", "drop",
 ]  # fmt: skip
 ReportKind = Literal["report pass", "report fail", "report halt"]
 # What a control step, a note or a raw step is, more exactly. `unheld` comes before a call that passed no barrier.
@@ -31,7 +31,7 @@ Origin = Literal["spec", "reasoning", "tool", "provider"]
 # What a person may want done to a job. `restart` is a resume with a fresh agent, perhaps from an earlier step.
 JobAction = Literal[
     "kill", "pause", "resume", "restart", "swap", "rewind", "fork", "take_over", "tell", "amend",
-    "land", "sync", "revert", "cancel", "remove",
+    "drop", "land", "sync", "revert", "cancel", "remove",
 ]  # fmt: skip
 
 Facet = Literal["class", "agent", "model"]  # what statistics can be grouped by

@@ -174,9 +174,10 @@ class Reader:
     def changes_by_agents(self, job: int, after: int) -> list[Change]:
         """What agents have changed since a step, or since a person, a command or a merge last changed the path.
 
-        A control step's changes are a rewind's, which only moves an agent's changes back or forth.
+        A rewind only moves an agent's changes back or forth, but a drop is a person's change.
         """
-        sql = """SELECT path, before, after, (agent IS NULL AND kind != 'control') OR made_by != 'job'
+        sql = """SELECT path, before, after,
+            (agent IS NULL AND kind != 'control') OR subkind IS 'drop' OR made_by != 'job'
             FROM changes JOIN steps USING (job, step) WHERE job = ? AND step > ? ORDER BY step"""
         found: dict[str, Change] = {}
         for path, old, new, by_others in self.db.execute(sql, (job, after)):

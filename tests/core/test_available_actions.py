@@ -3,7 +3,7 @@
 from typing import get_args
 
 import pytest
-from outlast.supervisor.core import commands, landing, removal, steps, swap, sync
+from outlast.supervisor.core import commands, drop, landing, removal, steps, swap, sync
 from outlast.supervisor.core import events as e
 from outlast.supervisor.core.available_actions import available_actions
 from outlast.supervisor.core.checkpoint import GitState
@@ -11,6 +11,7 @@ from outlast.supervisor.core.fold import after, begin
 from outlast.supervisor.core.plan import Agent
 from outlast.supervisor.core.state import Request, Task
 from outlast.supervisor.protocol.commands import Land, Resume, Rewind, Swap
+from outlast.supervisor.protocol.dropping import Unwanted
 from outlast.supervisor.protocol.types import STATUSES, JobAction, Process, Refusal
 
 from ..support.plans import plan
@@ -56,6 +57,7 @@ DECISIONS = {
     "tell": lambda job: commands.tell(job, "feedback", "More.", "ann"),
     "amend": lambda job: commands.amend(job, "Other work", None, "ann"),
     "land": lambda job: landing.land(job, Land(job=1), "A message", "tree"),
+    "drop": lambda job: drop.begin(job, Unwanted(step=1), "ann"),
     "sync": lambda job: sync.begin(job, None),
     "revert": landing.revert,
     "cancel": commands.cancel,

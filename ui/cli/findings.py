@@ -113,6 +113,8 @@ def print_bisect_result(result: BisectResult) -> None:
         "output": output,
     }
     _print_fields(fields)
+    if result.drop:
+        click.echo(f"To take it out and keep the later steps:\n  {result.drop}")
     click.echo(f"To retry from just before it:\n  {literal(result.retry)}")
 
 

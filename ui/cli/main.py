@@ -33,6 +33,7 @@ SECTIONS = {
 # These open a section of the help, wherever they are defined.
 LISTED_FIRST = {
     "Every day": ["run", "adopt", "ls", "tell", "diff", "swap", "land"],
+    "Stepping in": ["drop"],
     "Moving work": ["export"],
 }
 

@@ -9,7 +9,7 @@ from ...protocol import commands as c
 from .. import moved_checkouts
 from ..jobs import Jobs
 from ..runner import JobRunner
-from . import approvals, creation, importing, landing, lessons, record, removal, review, stopping, swap
+from . import approvals, creation, drop, importing, landing, lessons, record, removal, review, stopping, swap
 from .context import CommandContext
 
 Handler = Callable[[CommandContext, Any], Awaitable[list[JobRunner]]]  # gives the jobs that it acted on
@@ -65,6 +65,7 @@ HANDLERS: dict[type[c.Command], Handler] = {
     c.ResumeAll: stopping.resume_all,
     c.Swap: swap.swap,
     c.Rewind: swap.rewind,
+    c.Drop: drop.drop,
     c.Tell: record.tell,
     c.Review: review.send,
     c.AskForReview: review.ask_agent,

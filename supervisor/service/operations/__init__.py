@@ -6,7 +6,7 @@ from ...core import setup
 from ...core.job import DueOperation
 from ..connection import WorkerConnection
 from ..live_job import LiveJob
-from . import landing, removal, swap, undo
+from . import drop, landing, removal, swap, undo
 
 
 async def _prepare(live: LiveJob, worker: WorkerConnection) -> None:
@@ -24,6 +24,7 @@ OPERATIONS: dict[DueOperation, Callable[[LiveJob, WorkerConnection], Awaitable[N
     "swap": swap.carry_out,
     "rewind": swap.carry_out,
     "restart": swap.carry_out,
+    "drop": drop.carry_out,
     "sync": landing.merge,
     "revert": landing.make_revert_commit,
     "advance": landing.fast_forward,
