@@ -1,4 +1,4 @@
-"""Whether the author of a comment can write to the repository."""
+"""Whether the author of a comment or an edit can write to the repository."""
 
 from urllib.parse import quote
 
@@ -23,9 +23,13 @@ class WriteAccess:
         login, association = item["user"]["login"], item.get("author_association")
         if association == "OWNER":
             return None
-        if association in WORTH_ASKING and login not in self._can_write:
-            self._can_write[login] = self._ask(login)
-        return None if self._can_write.get(login) else login
+        return None if association in WORTH_ASKING and self.can_write(login) else login
+
+    def can_write(self, login: str) -> bool:
+        if login not in self._can_write:
+            is_owner = login.lower() == self._repo.lower().partition("/")[0]
+            self._can_write[login] = is_owner or self._ask(login)
+        return self._can_write[login]
 
     def _ask(self, login: str) -> bool:
         path = f"repos/{self._repo}/collaborators/{quote(login, safe='')}/permission"

@@ -36,6 +36,7 @@ class Remark:
     id: str  # changes when a comment is edited, or a check fails on another commit
     text: str
     stranger: str | None = None  # its author, if they are not known to have write access
+    written_at: str | None = None  # or last edited, as GitHub writes a time
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,12 @@ class Issue:
         opened = f", opened by {one_line(self.author)}" if self.author else ""
         parts += ["# Source", f"<{one_line(self.url)}>{opened}"]
         return "\n\n".join(part for part in parts if part)
+
+
+@dataclass(frozen=True)
+class ListedIssue:
+    key: str  # stays the same when its repository is renamed
+    name: str  # the URL or key by which it is read
 
 
 @dataclass(frozen=True)

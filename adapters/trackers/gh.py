@@ -1,21 +1,21 @@
-"""GitHub's REST API by way of `gh api`, so that gh's login is the only one."""
+"""GitHub's API by way of `gh api`, so that gh's login is the only one."""
 
 import json
 import re
-import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, cast
 from urllib.parse import urlencode
 
 from .contract import TrackerError
 from .external import Directory, NotInstalled, ProgramOutput, run
+from .polling import ApiMemory, HttpResponse
 from .quoting import cut, one_line
 
 Json = dict[str, Any]
 GITHUB = "github.com"
 HEADERS = ("Accept: application/vnd.github+json", "X-GitHub-Api-Version: 2022-11-28")
-MOST_PAGES = 50  # of 100 items
+MOST_PAGES, PAGE_SIZE = 50, 100
+NOT_MODIFIED = 304
 NOT_LOGGED_IN = 4  # gh's exit status
 # Each of these puts colour, a pager or a log in gh's answer.
 DECORATIONS = {"CLICOLOR_FORCE", "GH_FORCE_TTY", "GH_DEBUG", "DEBUG"}
@@ -32,19 +32,13 @@ class InvalidRequest(TrackerError):
 
 
 class NotVisible(TrackerError):
-    """The account may not see this, or it does not exist: 403 or 404."""
-
-
-@dataclass(frozen=True)
-class HttpResponse:
-    status: int
-    headers: Mapping[str, str]
-    data: Any  # None, unless it was JSON
+    """The account may not see this, or it does not exist: 403, 404 or 410."""
 
 
 class Gh:
-    def __init__(self, cwd: Directory, env: Mapping[str, str]) -> None:
+    def __init__(self, cwd: Directory, env: Mapping[str, str], memory: ApiMemory | None = None) -> None:
         self._cwd = cwd
+        self._memory = memory or ApiMemory()
         self._env = {name: value for name, value in env.items() if name not in DECORATIONS} | QUIET
         self._known = {GITHUB: True, env.get("GH_HOST", GITHUB).lower(): True}
 
@@ -57,26 +51,49 @@ class Gh:
     def call(self, host: str, method: str, path: str, body: Json | None = None) -> Json:
         return _require_type(self._request(host, method, path, body).data, dict, host)
 
+    def query(self, host: str, query: str, **variables: object) -> Json:
+        """Ask the GraphQL API."""
+        answer = self.call(host, "POST", "graphql", {"query": query, "variables": variables})
+        return _require_type(answer.get("data"), dict, host)
+
     def paginate(self, host: str, path: str, under: str = "", **query: str) -> Iterator[Json]:
         """Yield the items of a list, a page at a time. Some lists are `under` a key."""
         for page in range(1, MOST_PAGES + 1):
-            response = self._request(
-                host, "GET", f"{path}?{urlencode({**query, 'per_page': 100, 'page': page})}"
-            )
-            yield from _require_type(
-                _require_type(response.data, dict, host).get(under) if under else response.data, list, host
-            )
-            if 'rel="next"' not in response.headers.get("link", ""):
+            address = f"{path}?{urlencode({**query, 'per_page': PAGE_SIZE, 'page': page})}"
+            response = self._request(host, "GET", address)
+            listed = _require_type(response.data, dict, host).get(under) if under else response.data
+            yield from _require_type(listed, list, host)
+            if not _has_next_page(response):
                 return
         raise TrackerError(f"{path} on {host} has over {MOST_PAGES} pages, which is too large to read")
 
     def _request(self, host: str, method: str, path: str, body: Json | None = None) -> HttpResponse:
+        """What has been read before is asked for only if it has changed, which costs none of the rate limit."""
         if not self.is_known_host(host):
             raise TrackerError(
                 f"gh is not logged in to {host}: if that is GitHub Enterprise, run "
                 f"`gh auth login --hostname {host}` or set GH_HOST; if not, add [trackers.NAME] for it"
             )
+        memory = self._memory
+        with memory.turn:
+            if method != "GET":
+                return self._send(host, method, path, body)
+            known = memory.recall(host, path)
+            response = self._send(host, method, path, etag=known.headers["etag"] if known else None)
+            if known and response.status == NOT_MODIFIED:
+                response = known
+            memory.keep(host, path, response)
+            if _is_full_last_page(response):  # it would be unchanged when the next page begins
+                memory.forget(host, path)
+            return response
+
+    def _send(
+        self, host: str, method: str, path: str, body: Json | None = None, etag: str | None = None
+    ) -> HttpResponse:
+        self._memory.require_unlimited(host)
         options = [f"--hostname={host}", f"--method={method}", *(f"--header={each}" for each in HEADERS)]
+        if etag:
+            options.append(f"--header=If-None-Match: {etag}")
         if body:
             options += ["--input=-", "--header=Content-Type: application/json"]
         answer = self._run(["api", "--include", *options, path], json.dumps(body) if body else "")
@@ -84,7 +101,15 @@ class Gh:
             raise TrackerError(f"gh is not logged in: run `gh auth login --hostname {host}`")
         if not (response := _parse_response(answer.output)):
             raise TrackerError(f"gh got no answer from {host}; check the network: {answer.stderr}")
-        if response.status >= 300:
+        if etag and response.status == NOT_MODIFIED:  # which gh counts as a failure
+            self._memory.note_limits(host, response.headers, refused=False)
+            return response
+        failed = response.status >= 300 or (path == "graphql" and bool(_reason(response.data)))
+        limited = failed and (response.status == 429 or "rate limit" in _reason(response.data).lower())
+        self._memory.note_limits(host, response.headers, refused=limited)
+        if limited:
+            self._memory.require_unlimited(host)
+        if failed:
             raise _error_for(response, host, f"{method} {path.partition('?')[0]}")
         if answer.status:
             raise TrackerError(f"the answer from {host} was cut short: check the network, and try again")
@@ -107,9 +132,18 @@ def _parse_response(output: str) -> HttpResponse | None:
         name.lower(): value for name, value in re.findall(r"^([\w-]+): ([^\r\n]*)", head, re.MULTILINE)
     }
     try:
-        return HttpResponse(int(status[1]), headers, json.loads(body))
+        return HttpResponse(int(status[1]), headers, json.loads(body), len(body))
     except ValueError:
-        return HttpResponse(int(status[1]), headers, None)
+        return HttpResponse(int(status[1]), headers, None, len(body))
+
+
+def _has_next_page(response: HttpResponse) -> bool:
+    return 'rel="next"' in response.headers.get("link", "")
+
+
+def _is_full_last_page(response: HttpResponse) -> bool:
+    items = cast(list[Json], response.data) if type(response.data) is list else []
+    return len(items) >= PAGE_SIZE and not _has_next_page(response)
 
 
 def _require_type(data: Any, kind: type[Any], host: str) -> Any:
@@ -121,15 +155,15 @@ def _require_type(data: Any, kind: type[Any], host: str) -> Any:
 
 def _error_for(response: HttpResponse, host: str, request: str) -> TrackerError:
     reason = _reason(response.data)
-    if response.status == 429 or (response.status == 403 and "rate limit" in reason.lower()):
-        return TrackerError(f"{host}'s rate limit is reached: try again {_retry_time(response.headers)}")
     message = f"{host} answered {request} with {response.status}" + (f" ({reason})" if reason else "")
     fix = (
         "the fault is on its side, so try again later"
         if response.status >= 500
         else FIXES.get(response.status)
     )
-    kind = {403: NotVisible, 404: NotVisible, 422: InvalidRequest}.get(response.status, TrackerError)
+    kind = {403: NotVisible, 404: NotVisible, 410: NotVisible, 422: InvalidRequest}.get(
+        response.status, TrackerError
+    )
     return kind(f"{message}: {fix.format(host=host)}" if fix else message)
 
 
@@ -140,11 +174,3 @@ def _reason(body: object) -> str:
         for each in data.get("errors", ())
     ]
     return cut(one_line("; ".join(details) or data.get("message")), 300, "…")
-
-
-def _retry_time(headers: Mapping[str, str]) -> str:
-    if seconds := headers.get("retry-after"):
-        return f"in {seconds} s"
-    if headers.get("x-ratelimit-remaining") == "0" and (reset := headers.get("x-ratelimit-reset")):
-        return time.strftime("after %H:%M:%S %Z", time.localtime(int(reset)))
-    return "in a minute"

@@ -8,10 +8,12 @@ from urllib.parse import quote
 
 from . import remarks
 from .access import WriteAccess
+from .authorship import QUERY, Authorship, read_authorship
 from .contract import (
     Comment,
     Feedback,
     Issue,
+    ListedIssue,
     PullRequest,
     PullRequestTarget,
     Remark,
@@ -20,6 +22,7 @@ from .contract import (
 )
 from .external import Directory
 from .gh import Gh, InvalidRequest, Json, NotVisible
+from .polling import ApiMemory
 from .quoting import cut, normalise, one_line
 from .remotes import Remotes, plain_host
 
@@ -62,9 +65,9 @@ def is_issue(url: str) -> bool:
 
 
 class GitHub:
-    def __init__(self, cwd: Directory, env: Mapping[str, str]) -> None:
+    def __init__(self, cwd: Directory, env: Mapping[str, str], memory: ApiMemory | None = None) -> None:
         self._cwd, self._env = cwd, env
-        self._gh = Gh(cwd, env)
+        self._gh = Gh(cwd, env, memory)
 
     def issue(self, url: str) -> Issue:
         address = Address.of(url)
@@ -90,6 +93,43 @@ class GitHub:
             remarks.author(found),
             tuple(from_strangers),
         )
+
+    # Queues
+
+    def labelled(self, target: PullRequestTarget, label: str) -> list[ListedIssue]:
+        """List the open issues that have a label, oldest first. GitHub counts pull requests among its issues."""
+        path = f"repos/{target.repo}/issues"
+        found = self._gh.paginate(
+            target.host, path, state="open", labels=label, sort="created", direction="asc"
+        )
+        return [
+            ListedIssue(f"{target.host}/{each['id']}", each["html_url"])
+            for each in found
+            if "pull_request" not in each
+        ]
+
+    def why_unlisted(self, url: str, label: str) -> str | None:
+        """None if the issue belongs in that list. One can slip between two pages when an earlier one closes."""
+        address = Address.of(url)
+        try:
+            found = self._gh.call(address.host, "GET", address.path("issues"))
+        except NotVisible:
+            return "is gone"
+        if found["state"] != "open":
+            return "is closed"
+        labels = [each["name"].lower() for each in found["labels"]]
+        return None if label.lower() in labels else f"no longer has the label {label}"
+
+    def authorship(self, url: str, label: str | None) -> Authorship:
+        """Ask this after the text was read, so that it covers every edit that the text has."""
+        address = Address.of(url)
+        owner, name = address.repo.split("/")
+        found = self._gh.query(address.host, QUERY, owner=owner, name=name, number=int(address.number))
+        access = WriteAccess(self._gh, address.host, address.repo)
+        return read_authorship(found["repository"]["issue"], label, access)
+
+    def default_branch(self, target: PullRequestTarget) -> str:
+        return self._gh.call(target.host, "GET", f"repos/{target.repo}")["default_branch"]
 
     # Pull requests
 

@@ -61,7 +61,7 @@ def status(report: Json, commit: str) -> Remark:
 def _from_person(kind: str, item: Json, stranger: str | None, action: str, hunk: str = "") -> Remark:
     heading = f"{author(item)} {action}: {item['html_url']}"
     remark = _remark(f"{kind}:{item['id']}:{_digest(item['body'])}", heading, hunk, quoted(item["body"]))
-    return replace(remark, stranger=stranger)
+    return replace(remark, stranger=stranger, written_at=item.get("updated_at"))
 
 
 def from_tracker_command(comment: Comment) -> Remark:

@@ -6,23 +6,24 @@ from typing import Literal
 from ..protocol.text import headline
 from ..protocol.types import Status
 from . import events as e
+from .budget import Budget
 from .job import Job
 from .steps import notice
 
-Kind = Literal["request", "blocked", "completed"]
+Kind = Literal["request", "blocked", "completed", "pull_request", "tracker", "budget"]
 
 
 @dataclass(frozen=True)
 class Notification:
     """These fields are the JSON that the user's `notify` command gets."""
 
-    job: int
+    job: int | None  # this and the job's other fields are None for a queue
     title: str
-    owner: str
+    owner: str | None
     repo: str
-    status: Status
-    stage: str
-    step: int
+    status: Status | None
+    stage: str | None
+    step: int | None
     request: int | None
     event: Kind
     cause: str | None
@@ -50,6 +51,15 @@ def due(before: Job, job: Job) -> list[Notification]:
             )
         )
     return found
+
+
+def of_budget(job: Job, budget: Budget) -> Notification:
+    """`job` is the first that meets the limit."""
+    return _about(job, "budget", budget.reason, "outlast status")
+
+
+def of_poll(repo: str, title: str, problem: str) -> Notification:
+    return Notification(None, title, None, repo, None, None, None, None, "tracker", problem, "outlast status")
 
 
 def failed(why: str) -> list[e.Event]:

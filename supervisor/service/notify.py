@@ -34,7 +34,7 @@ async def send(command: str | None, notification: Notification, env: Mapping[str
     if command is None:
         program = next((each for each in DESKTOP if shutil.which(each[0], path=env.get("PATH"))), None)
         texts = [
-            f"Job {notification.job}: {notification.title}",
+            f"Job {notification.job}: {notification.title}" if notification.job else notification.title,
             f"{notification.cause} Next: {notification.next}",
         ]
         if program:

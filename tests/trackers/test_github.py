@@ -1,7 +1,6 @@
 """The real gh and the real git, against the stand-in."""
 
 import threading
-import time
 from dataclasses import astuple
 
 import pytest
@@ -9,7 +8,6 @@ from outlast.adapters.trackers import GitHub, PullRequestTarget, TrackerError, e
 from outlast.supervisor.core import spec
 
 from ..support.github import TOKEN
-from ..support.github_api import RESET
 
 TARGET = PullRequestTarget("origin", "origin", "github.com", "acme/shop", "acme")
 BRANCH = "outlast/1-a+b&c#é"
@@ -183,9 +181,6 @@ def test_remarks_are_what_an_agent_should_act_on(user, github, hub):
 def test_a_failure_names_its_cause_and_never_reads_as_none(user, github, hub, monkeypatch):
     url = github.issue("Work")
     for how, told in {
-        "rate limit": time.strftime("rate limit is reached: try again after %H:%M", time.localtime(RESET)),
-        "secondary": "try again in 30 s",
-        429: "try again in a minute",
         403: "Resource not accessible",
         404: "has access",
         500: "try again later",

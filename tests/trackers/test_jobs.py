@@ -120,7 +120,7 @@ def test_an_edited_issue_is_asked_about_once_for_each_edit(user, github):
     assert "And the tax." in user.ends(job)["goal"]
     assert "two cents" in brief(user)
 
-    github.fail("GET .*/issues/1$", "rate limit", times=2)
+    github.fail("GET .*/issues/1$", 503, times=2)
     assert "Cannot see whether" in user.refused("land", job)
     assert user("land", job, "--yes")["landed"]
     assert github.pulls() == []

@@ -1,0 +1,16 @@
+"""A tracker queue, as clients see it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class QueueView:
+    """What the last poll found. One with no name stands for a repository's other pull requests."""
+
+    repo: str
+    name: str
+    open: int  # jobs
+    most: int | None
+    waiting: int  # issues that have no job yet
+    polled_at: float
+    problem: str | None
