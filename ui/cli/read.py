@@ -11,6 +11,7 @@ from ...supervisor.protocol.text import literal
 from ...supervisor.protocol.types import MOVING, STATUSES, Lesson, Refusal
 from ...supervisor.protocol.views import ProcessView
 from ..present import wording
+from ..present.colour import for_terminal
 from ..present.wording import line
 from . import follow, options
 from .options import chosen_step
@@ -239,6 +240,6 @@ def _print_in_full(job: int, number: int, as_json: bool) -> None:
         print_json(step)
         return
     print_step(step)
-    for text, show in ((step.text, literal), (step.output, literal), (step.diff, coloured_diff)):
+    for text, show in ((step.text, for_terminal), (step.output, for_terminal), (step.diff, coloured_diff)):
         if text:
             click.echo("\n" + show(text).rstrip("\n"))
