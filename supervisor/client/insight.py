@@ -99,6 +99,13 @@ def bisect(
     )
 
 
+def failed_command(snapshot: Snapshot, job: int, at: int) -> str:
+    """The command to offer for a bisect: this step's if it failed, or else a check that has. Empty if there is none."""
+    from ..store import board
+
+    return board.failed_command(snapshot.reader, job, at)
+
+
 def family(snapshot: Snapshot, job: int) -> list[int]:
     """A job with its source, its forks and theirs, oldest first."""
     from ..insight import compare

@@ -28,7 +28,7 @@ def available_actions(status: Status, *, working: bool, landed: bool, asking: bo
     if status in RESUMABLE and not asking:
         actions.add("resume")
     if status != "cancelled":
-        actions.add("sync")
+        actions.update(("sync", "drop"))
         if not active and not asking:
             actions.add("land")
     return frozenset(actions)

@@ -15,7 +15,7 @@ from ..protocol.insight import (
     BisectVerdict,
 )
 from ..protocol.types import Refusal
-from ..store import file_history
+from ..store import file_history, jobs
 from ..store.reader import Reader
 from .scratch_runner import CommandResult, scratch_runner
 
@@ -90,6 +90,7 @@ def bisect(
     with client.read() as reader:
         step, retry_at = reader.step(job, suspects[-1]), suspects[0] - 1
         retry = _retry_command(reader, job, retry_at)
+        droppable = "drop" in jobs.summary(reader, job).can and step.subkind != "merge"
     return BisectFound(
         job=job,
         suspects=tuple(suspects),
@@ -99,6 +100,7 @@ def bisect(
         files=tuple(step.files),
         retry_at=retry_at,
         retry=retry,
+        drop=f"outlast drop {job} --step {step.step}" if droppable else None,
         summary=summary,
         output=output,
         runs=tuple(runs),

@@ -7,6 +7,8 @@ from ..protocol.views import Board
 from . import jobs, requests
 from .reader import Reader
 
+CUT_TITLE = 2_000  # characters: a call's title of this length is only the start of its command
+
 
 def board(reader: Reader, last: Board, since: float) -> Board:
     """Jobs that have not changed are taken from the `last` one."""
@@ -70,6 +72,14 @@ def last_change(reader: Reader, job: int, at: int) -> int | None:
     )
     steps = (step for span in reader.lineage(job, at) for (step,) in reader.db.execute(sql, (job, *span)))
     return next((step for step in steps if reader.changes(job, step - 1, step)), None)
+
+
+def failed_command(reader: Reader, job: int, at: int) -> str:
+    """The command of a step that failed, or else the last check that failed before it."""
+    steps = reader.find(job, [(at, at)], "status = 'failed' AND tool = 'shell'") or reader.find(
+        job, reader.lineage(job, at), "kind = 'check' AND status = 'failed' AND tool IS NULL", most=1
+    )
+    return steps[0].title if steps and len(steps[0].title) < CUT_TITLE else ""
 
 
 def conversation(reader: Reader, job: int, at: int, most: int) -> list[Step]:

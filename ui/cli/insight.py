@@ -1,4 +1,4 @@
-"""The commands that ask questions of the traces. All but `label` work with the supervisor down."""
+"""The commands that ask questions of the traces. All but `drop` and `label` work with the supervisor down."""
 
 import os
 import signal
@@ -13,6 +13,7 @@ from ...supervisor.protocol.types import FACETS, MOST_HITS, ExportFormat, Facet,
 from . import options
 from .options import FREE_TEXT, chosen_step
 from .output import print_json, print_notices
+from .read import WithPaths
 
 View = TypeVar("View")
 
@@ -133,6 +134,32 @@ def bisect(
     _print(result, as_json, print_bisect_result)
     if result.outcome != "found":
         raise Refusal(result.summary)
+
+
+@click.command(cls=WithPaths)
+@options.job
+@click.option("--step", type=int, metavar="STEP", help="What this step changed.")
+@options.as_json
+@options.yes
+def drop(job: int, step: int | None, paths: list[str], as_json: bool) -> None:
+    """Take one step's or one file's change out, and keep the rest.
+
+    Give --step STEP, or -- PATH..., or both for that step's change to those files. The drop is a step, so it
+    can be rewound. The checks run again, and the agent is told. If later steps conflict, nothing changes, and
+    --yes sends the task to the agent.
+    """
+    from ...supervisor.client.dropping import changed_paths
+    from ...supervisor.protocol.commands import Drop
+    from .sending import send
+
+    if step is None and not paths:
+        raise click.UsageError("Give --step STEP, or -- PATH.")
+    client = options.client()
+    with client.snapshot() as snapshot:
+        from_top = changed_paths(snapshot, job, paths, os.getcwd())
+    send(Drop(job=job, step=step, paths=from_top), "Send it to the agent")
+    if as_json:
+        print_json(client.show(job))
 
 
 @click.command()

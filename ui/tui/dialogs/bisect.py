@@ -23,7 +23,7 @@ from ..pages.rows import Row, clipped, hint, page, sections
 from ..row_pane import bound
 from ..sender import CommandSender
 from ..target import SelectedJob
-from . import steering
+from . import dropping, steering
 from .fields import about, preview, word
 from .frame import Dialog
 
@@ -40,12 +40,15 @@ MOST_OUTPUT = 8_000  # bytes
 class Bisect(Dialog):
     AUTO_FOCUS = "Input"
     HINT = "Enter starts · Esc closes, and stops it"
-    BINDINGS: ClassVar[list[BindingType]] = [bound("s", "retry"), bound("enter", "visit")]
+    BINDINGS: ClassVar[list[BindingType]] = [bound("X", "drop"), bound("s", "retry"), bound("enter", "visit")]
 
     def __init__(self, sender: CommandSender, target: SelectedJob) -> None:
         super().__init__(sender, f"Bisect {target.name}", "tall")
         self._target = target
-        self._command = word("command", "Command", "One that fails now, such as pytest -x")
+        with sender.client.snapshot() as snapshot:
+            failed = insight.failed_command(snapshot, target.id, target.step)
+        offered = failed if failed.isprintable() else ""  # the field has one line
+        self._command = word("command", "Command", "One that fails now, such as pytest -x", offered)
         self._log = preview(sender.client, "")
         self._found: BisectFound | None = None
         self._stop: threading.Event | None = None  # while it runs
@@ -64,9 +67,15 @@ class Bisect(Dialog):
             self._stop.set()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action in ("retry", "visit"):
-            return self.focused is self._log and self._found is not None
-        return True
+        if action not in ("drop", "retry", "visit"):
+            return True
+        found = self._found if self.focused is self._log else None
+        return found is not None and (action != "drop" or found.drop is not None)
+
+    async def action_drop(self) -> None:
+        assert self._found
+        self.action_close()
+        await self.sender.open(dropping.step(self.sender, SelectedJob(self._target.job, self._found.step)))
 
     def action_visit(self) -> None:
         assert self._found
@@ -110,7 +119,10 @@ class Bisect(Dialog):
             self._found = result
             self._log.focus()
             retry = theme.key("s", f"retry from step {result.retry_at}", "screen.retry")
-            self.hint.update(theme.keys([retry, theme.key("Enter", "the step"), theme.key("Esc", "closes")]))
+            drop = [theme.key("X", "drop it", "screen.drop")] if result.drop else []
+            self.hint.update(
+                theme.keys([*drop, retry, theme.key("Enter", "the step"), theme.key("Esc", "closes")])
+            )
 
 
 def _refused(_: Snapshot, why: str) -> list[Row]:
@@ -124,15 +136,17 @@ def _progress(_: Snapshot, progress: BisectProgress) -> Iterator[Row]:
     yield from map(_tried, progress.runs)
 
 
-def _result(_: Snapshot, result: BisectResult) -> Iterator[Row]:
+def _result(snapshot: Snapshot, result: BisectResult) -> Iterator[Row]:
     yield Row(result.summary, "bold")
     if isinstance(result, BisectFound):
         yield Row(line(f"Step {result.step}, by {result.agent or 'a person'}: {result.title}"), "$error")
-        yield hint(result.retry)
     yield from map(hint, result.notices)
     yield Row()
     output = [Row(middle_cut(result.output, MOST_OUTPUT))] if result.output else []
-    yield from sections({"Tried": map(_tried, result.runs), "Output": output})
+    change = (
+        dropping.step_change(snapshot, result.job, result.step) if isinstance(result, BisectFound) else []
+    )
+    yield from sections({"Its change": change, "Output": output, "Tried": map(_tried, result.runs)})
 
 
 def _tried(run: BisectRun) -> Row:
