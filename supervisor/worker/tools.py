@@ -3,15 +3,18 @@
 import asyncio
 import uuid
 from collections.abc import Sequence
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any, Literal, get_args
 
 from ...adapters.contract import Call, Json, Tool
-from ..core import lessons, steps, write_access
+from ..core import comments, lessons, steps, write_access
+from ..core import events as e
 from ..core.effects import UNDO, Effect, State
 from ..core.state import Request
 from ..protocol import messages as m
 from ..protocol.types import NOTE_LIMIT, NoteKind, Refusal, Verdict, require_size
+from ..system.masked_lines import masked_lines
 from .attempt import Attempt
 from .effects import perform
 from .mcp import McpServer, Resource
@@ -21,6 +24,7 @@ from .write_limits import WriteLimits
 KINDS = tuple(kind for kind in get_args(NoteKind) if kind != "feedback")  # that one is for people
 VERDICTS = get_args(Verdict)
 LONGEST_KEY = 200
+LONGEST_QUOTED = 5_000_000  # bytes of a file from which a reviewer's findings get their code
 _TEXT = {"type": "string"}
 
 
@@ -31,7 +35,7 @@ class AgentTools:
         self.report: tuple[Verdict, str] | None = None
         self._attempt, self._context = attempt, attempt.context
         self._agent, self._reserved = order.agent.name, order.reserved
-        self._writes = order.stage.writes
+        self._writes, self._reviews = order.stage.writes, order.stage.reviews
         self._permissions = permissions
         self._limits = limits
         self._lessons = 0
@@ -136,9 +140,23 @@ class AgentTools:
     async def _report(self, arguments: Json) -> str:
         verdict, summary = _choice(arguments, "verdict", VERDICTS), self._text(arguments, "summary")
         message = self._text(arguments, "message") if self._writes and arguments.get("message") else ""
-        await self._context.recorder.checkpoint(*steps.report(verdict, summary, message, self._agent))
+        events = steps.report(verdict, summary, message, self._agent)
+        if self._reviews:
+            found, rest = await asyncio.to_thread(comments.in_report, summary, cache(self._lines_of))
+            events.append(e.Reviewed(comments=tuple(found), agent=self._agent))
+            summary = comments.as_feedback(found, rest)
+        await self._context.recorder.checkpoint(*events)
         self.report = verdict, summary
         return "Reported. End your turn now."
+
+    def _lines_of(self, path: str) -> Sequence[str]:
+        """Of a file that a reviewer names. This process is not confined, so it reads only the worktree."""
+        with suppress(OSError, ValueError):
+            worktree = self._context.worktree.resolve()
+            file = (worktree / path).resolve()
+            if file.is_relative_to(worktree) and file.is_file() and file.stat().st_size <= LONGEST_QUOTED:
+                return [line.rstrip("\r") for line in masked_lines(file.read_bytes(), self._attempt.mask)]
+        return ()
 
     async def _recall(self, arguments: Json) -> str:
         return await self._query("recall", self._text(arguments, "query"))
