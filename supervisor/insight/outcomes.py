@@ -91,7 +91,9 @@ class Attribution:
     """Knows which agent had a job's work at each step, and attributes what happened to that agent."""
 
     def __init__(self, workflow: Workflow, attempts: list[AttemptRow]) -> None:
-        self._reviews = {stage.name for stage in workflow.stages if stage.kind == "agent" and stage.reviews}
+        self._reviews = {
+            stage.name for stage in workflow.all_stages if stage.kind == "agent" and stage.reviews
+        }
         self.agents: dict[tuple[str, str | None], AgentOutcome] = {}
         self._first_steps: list[int] = []
         self._responsible: list[AgentOutcome | None] = [

@@ -17,7 +17,6 @@ from . import follow, options
 from .options import chosen_step
 from .output import (
     coloured_diff,
-    page,
     print_job,
     print_jobs,
     print_json,
@@ -86,36 +85,6 @@ class WithPaths(click.Command):
         rest = super().parse_args(ctx, args[:split])
         ctx.params["paths"] = args[split + 1 :]
         return rest
-
-
-@click.command(cls=WithPaths)
-@options.job
-@click.argument("steps", type=int, nargs=-1, metavar="[STEP [STEP]] [-- PATH...]")
-@click.option("--stat", is_flag=True, help="Only count the changed lines.")
-@options.as_json
-def diff(job: int, steps: tuple[int, ...], paths: list[str], stat: bool, as_json: bool) -> None:
-    """The whole change, one step's, or that between two steps."""
-    from ...supervisor.client import edits
-
-    if len(steps) > 2:
-        raise click.UsageError("Give at most two steps.")
-    client = options.client()
-    if not steps:
-        edits.record_edits(client, job)
-    with client.snapshot() as snapshot:
-        snapshot.require_checkpoints(job)
-        if not steps:
-            found = snapshot.whole_diff(job, stat=stat, paths=paths)
-        elif len(steps) == 1:
-            found = snapshot.step_diff(job, steps[0], stat=stat, paths=paths)
-        else:
-            found = snapshot.diff(job, steps[0], steps[1], stat=stat, paths=paths)
-        notes = [] if steps else snapshot.proposed_lessons(job)
-    if as_json:
-        print_json(found)
-    elif found.text:
-        page(coloured_diff(found.text))
-    print_notices(map(wording.proposed_lesson, notes))
 
 
 @click.command()
