@@ -25,6 +25,7 @@ from .checkpoint import Change, GitState, Maker
 from .effects import Effect, State
 from .plan import Agent, Plan
 from .state import Landing, Operation, Progress, PushedPull, Request, Task
+from .tracking import Tracking
 
 Outcome = Literal["passed", "failed", "stopped", "interrupted"]
 Routed = Literal["check_failed", "review_failed", "effect_failed", "timeout", "rejected"]
@@ -393,6 +394,11 @@ class CommentsTaken(Model):
     ids: tuple[str, ...]
 
 
+class TrackingUpdated(Model):
+    type: Literal["tracked"] = "tracked"
+    tracking: Tracking
+
+
 class OperationRefused(Model):
     """An operation or a landing is given up."""
 
@@ -450,6 +456,7 @@ Event = Annotated[
     | CheckpointsFreed
     | PullRequestUpdated
     | CommentsTaken
+    | TrackingUpdated
     | OperationRefused,
     Field(discriminator="type"),
 ]

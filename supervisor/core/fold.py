@@ -10,6 +10,7 @@ from . import events as e
 from .job import Conversation, Job, RunningAttempt
 from .plan import Plan
 from .state import Progress
+from .tracking import Tracking
 
 
 def begin(job_id: int, plan: Plan) -> Job:
@@ -145,6 +146,7 @@ def _changed(job: Job, event: e.Event) -> Job:
             )
         case e.Released():
             free = replace(job, hold=None, reason=None, wake_at=None, resumed=True)
+            free = replace(free, tracking=replace(job.tracking, paused=False))
             return replace(free, retries=0, tried=(), limited=None, progress=job.progress.without_failures())
 
         # Operations and landings.
@@ -163,7 +165,9 @@ def _changed(job: Job, event: e.Event) -> Job:
         case e.CheckpointsFreed():
             return replace(job, checkpoints_freed=True)
         case e.PullRequestUpdated():
-            return replace(job, pull=event.pull)
+            return replace(job, pull=event.pull, tracking=replace(job.tracking, tries=0, trouble=None))
+        case e.TrackingUpdated():
+            return replace(job, tracking=event.tracking)
 
         # These reach only the store's tables.
         case (
@@ -194,6 +198,7 @@ def _copied(job: Job) -> Job:
         operation=None,
         landing=None,
         doubts_told=(),
+        tracking=Tracking(),
         conversation=None,
         approved_once=(),
         approved_for_job=(),

@@ -8,6 +8,7 @@ from ..protocol.types import LOCAL, Hold, Process, SandboxName, Status
 from . import events as e
 from .plan import Agent, Plan
 from .state import About, Landing, Operation, OperationKind, Phase, Progress, PushedPull, Request, Task
+from .tracking import Tracking
 from .workflow import Stage
 
 # Work on both the database and the disk. The first three follow from the state; the others are asked for.
@@ -64,6 +65,7 @@ class Job:
     landed_at: int | None = None  # the step
     checkpoints_freed: bool = False
     pull: PushedPull | None = None
+    tracking: Tracking = field(default_factory=Tracking)
     refusal: str | None = None  # why the latest operation was given up
     attempt: RunningAttempt | None = None
     attempts: int = 0
@@ -160,7 +162,7 @@ class Job:
         """What has been begun on disk, and is finished even though the job is held."""
         if self.phase == "fast-forward":
             return "advance"
-        if self.files_on != LOCAL and not self.attempt and (self.hold or self.requests):
+        if self.files_on != LOCAL and not self.attempt and (self.hold or self.blocking_requests):
             return "return"  # a person may want to look at the files, or edit them
         if self.hold == "blocked":
             return None
@@ -180,7 +182,7 @@ class Job:
             )
         if self.operation_due:
             return "queued"
-        if self.requests and self.hold in (None, "interrupted", "completed"):
+        if self.blocking_requests and self.hold in (None, "interrupted", "completed"):
             return "waiting_on_input"
         if self.hold:
             return self.hold
@@ -195,7 +197,7 @@ class Job:
         if self.attempt and self.hold and self.gently:
             return "Pausing: the running call may finish."
         if status == "waiting_on_input":
-            request = self.requests[0]
+            request = self.blocking_requests[0]
             subject = headline(request.subject).rstrip(".")
             return f"Request {request.id}, a {request.kind}: {subject}. {request.command}."
         if self.phase and self.hold != "reverted" and status in ("queued", "verifying"):
@@ -204,6 +206,8 @@ class Job:
             return f"{self.stage.name} waits for {self.stage.file or 'its command to succeed'}."
         if status == "waiting" and self.waits_for:
             return f"It starts when job {self.waits_for} has completed."
+        if status == "completed" and self.tracking.trouble and not self.landed:
+            return self.tracking.trouble
         return self.reason if status in (self.hold, "waiting") else None
 
     @property
@@ -219,6 +223,11 @@ class Job:
         if kind == "agent" and stage.read_only and not self.plan.workflow.read_only:
             return "planning"
         return "waiting" if kind == "wait" else "executing"
+
+    @property
+    def blocking_requests(self) -> list[Request]:
+        """A tracker queue's job goes on without a stranger's comment, or any passer-by could hold it up."""
+        return [each for each in self.requests if not (each.about == "comment" and self.tracking.origin)]
 
     def open_requests(self, *abouts: About) -> list[Request]:
         return [request for request in self.requests if request.about in abouts]

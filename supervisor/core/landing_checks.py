@@ -29,8 +29,8 @@ def require_work(job: Job) -> None:
 def require_ready(job: Job) -> None:
     """It has stopped, and nothing waits on it."""
     require_work(job)
-    if job.requests:
-        request = job.requests[0]
+    if job.blocking_requests:
+        request = job.blocking_requests[0]
         raise Refusal(f"Job {job.id} waits on request {request.id}. Settle it first: {request.command}.")
     if job.hold is None or job.attempt:
         raise Refusal(f"Job {job.id} is {job.status}. `outlast wait {job.id}` or kill it, and then land it.")

@@ -98,6 +98,10 @@ class Plan:
         return stage.name if stage and (stage.name in self.cast or stage.reviews) else ""
 
     @property
+    def issue(self) -> str | None:
+        return self.source.tracked if self.source else None
+
+    @property
     def title(self) -> str:
         return self.name or title_of(self.goal, from_file=self.source is not None)
 

@@ -28,7 +28,7 @@ def next_action(job: Job, now: float) -> Action | None:
         return "recover"
     if job.operation_due:
         return job.operation_due
-    if job.hold or job.requests:
+    if job.hold or job.blocking_requests:
         return None
     if job.waits_for:
         return "await_parent"

@@ -347,6 +347,12 @@ class StopAttempt(Model):
     gently: bool
 
 
+class StopAtNextCall(Model):
+    """The day's budget is spent. The agent may still hand in what it has."""
+
+    type: Literal["stop_at_next_call"] = "stop_at_next_call"
+
+
 class AllowWrites(Model):
     """The paths that a person has opened to the job. They hold for the programs that start from now on."""
 
@@ -456,6 +462,7 @@ ToWorker = (
     | Assign
     | Order
     | StopAttempt
+    | StopAtNextCall
     | AllowWrites
     | Steer
     | Heartbeat

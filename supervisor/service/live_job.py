@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TypeVar
 
-from ..core import effects, lessons, notifications, recording
+from ..core import budget, effects, lessons, notifications, recording
 from ..core.effects import Effect
 from ..core.events import Event
 from ..core.job import Job
@@ -16,7 +16,7 @@ from ..settings import config
 from ..store import effects as ledger
 from ..store import lessons as stored_lessons
 from ..store.reader import Reader
-from . import notify
+from . import news, notify
 from .shared import Shared
 
 T = TypeVar("T")
@@ -58,6 +58,8 @@ class LiveJob:
         before, self.job = self.job, self.shared.journal.append(self.job, events)
         if recording.has_checkpoint(events):
             self.arriving.clear()
+        if usd := budget.cost_of(events):
+            self.tell_if_spent(self.shared.budget.spend(usd))
         if change := lessons.due(before, self.job):
             statement = stored_lessons.learn if change == "learn" else stored_lessons.forget
             self.shared.journal.execute(statement(self.job))
@@ -71,6 +73,10 @@ class LiveJob:
         """Append, and wait until the events are on disk."""
         self.append(events)
         await self.shared.journal.flush()
+
+    def tell_if_spent(self, today: budget.Budget) -> None:
+        if today.is_spent:
+            news.tell_once(self.shared, today.news, notifications.of_budget(self.job, today), self.env)
 
     def append_decided(self, decided: Decided) -> None:
         self.append(decided.events)

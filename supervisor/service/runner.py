@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from ..core import attempts, policy, routing
+from ..core import attempts, budget, policy, routing
 from ..core.events import Event
 from ..core.job import Job
 from ..launch.contract import Unreachable, WorkerError, WorkerLost
@@ -140,7 +140,7 @@ class JobRunner:
                 await OPERATIONS[action](self.live, self.worker)
 
     async def _attempt(self) -> None:
-        if await skip_if_limited(self.live):
+        if self._wait_for_budget() or await skip_if_limited(self.live):
             return
         scheduler = self._shared.scheduler
         if self.job.task.kind == "wait":
@@ -151,6 +151,18 @@ class JobRunner:
         elif ended := await run_attempt(self.live, self.worker, self._attempt_started):
             self.task_file.check()
             self.live.append(attempts.conclude(self.job, ended, time.time()))
+
+    def _wait_for_budget(self) -> bool:
+        today = self._shared.budget.current()
+        if events := budget.wait(self.job, today):
+            self.live.append(events)
+            self.live.tell_if_spent(today)
+            self._shared.budget.when_lifted(self.job.id, lambda: self._end_wait(today.ends))
+        return bool(events)
+
+    def _end_wait(self, until: float) -> None:
+        if events := budget.go_on(self.job, until):
+            self.apply(events)
 
     def _attempt_started(self) -> None:
         if not policy.must_stop(self.job):

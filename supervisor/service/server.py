@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import json
 import logging
-import os
 import signal
 import sqlite3
 from collections.abc import Callable
@@ -13,7 +12,7 @@ from dataclasses import asdict
 
 from filelock import FileLock, Timeout
 
-from ..protocol.commands import Caller, Reply, ResumeAll
+from ..protocol.commands import Reply
 from ..protocol.types import NeedsConfirmation, Refusal
 from ..protocol.version import VERSION
 from ..settings import config
@@ -27,6 +26,7 @@ from . import receiving
 from .handlers import handle
 from .jobs import Jobs
 from .shared import Shared
+from .unasked import acting_unasked
 
 LINGER = 3.0  # idle seconds before it exits, so that a run of commands does not start one each
 CLIENT_TIMEOUT = 20.0  # seconds that a client is kept waiting for a database that cannot be written
@@ -40,7 +40,7 @@ class AlreadyRunning(Refusal):
 
 
 def serve(home: Home, *, for_good: bool, ready: Callable[[], None] = lambda: None) -> None:
-    """On demand it exits when idle. For good, it stays, and continues interrupted jobs with its own environment."""
+    """On demand it exits when idle. For good, it stays, and does what unasked.py says."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     if for_good:
         config.load(home)
@@ -69,7 +69,9 @@ async def _serve(home: Home, for_good: bool, ready: Callable[[], None]) -> None:
     async with asyncio.TaskGroup() as tasks:
         writer = tasks.create_task(journal.run())
         jobs = Jobs(Shared(home, journal, tasks, request_ids))
+        budget = tasks.create_task(jobs.shared.budget.watch())
         await Server(home, journal, jobs).run(for_good, ready)
+        budget.cancel()
         writer.cancel()
 
 
@@ -93,10 +95,8 @@ class Server:
         socket = sockets.listen(str(self._home.socket))
         with closing(await asyncio.start_server(self._serve_client, sock=socket, limit=COMMAND_LIMIT)):
             ready()
-            if for_good:
-                resuming = handle(self._jobs, ResumeAll(), Caller(user="", env=os.environ))
-                self._let_run(asyncio.create_task(resuming))
-            await self._until_done(for_good)
+            async with acting_unasked(self._jobs, for_good):
+                await self._until_done(for_good)
             self._stopping.set()
         await self._jobs.stop()
         while self._busy:  # a command may have been under way

@@ -3,13 +3,16 @@
 import asyncio
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
+from ...adapters.trackers import ApiMemory
 from ..launch.processes import WorkerProcesses
 from ..store.journal import Journal
 from ..store.reader import Reader, reading
 from ..system.home import Home
+from .budget import DailyBudget
 from .scheduler import Scheduler
 
 T = TypeVar("T")
@@ -28,10 +31,16 @@ class Shared:
     landing_turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = field(
         default_factory=WeakValueDictionary[tuple[str, str], asyncio.Lock]
     )
+    github: ApiMemory = field(default_factory=ApiMemory)
+    telling: asyncio.Lock = field(default_factory=asyncio.Lock)  # so that no news is told twice
     notifying: set[asyncio.Task[None]] = field(default_factory=set[asyncio.Task[None]])
     envs: dict[int, dict[str, str]] = field(
         default_factory=dict[int, dict[str, str]]
     )  # by job; never on disk
+
+    @cached_property
+    def budget(self) -> DailyBudget:
+        return DailyBudget(self.home, self.journal)
 
     async def read(self, query: Callable[[Reader], T]) -> T:
         """Run a query off the loop. It sees everything that has been appended so far."""

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from ...adapters.profile import Profile, built_in
@@ -45,6 +45,7 @@ class LimitSettings(Table):
     hold: Duration = 600
     time: Duration | None = None
     cost_usd: float | None = Field(None, gt=0, allow_inf_nan=False)
+    daily_usd: float | None = Field(None, gt=0, allow_inf_nan=False)
     retries: int = Field(2, ge=0)
     file_mb: float = Field(20, gt=0, le=500)
 
@@ -80,6 +81,25 @@ class TrackerSettings(Table):
     command: list[str] = Field(min_length=1)
 
 
+def _check_label(label: str) -> str:
+    if not label.strip() or "," in label:  # GitHub would read a comma as a list
+        raise ValueError("should be the name of one label, with no comma")
+    return label.strip()
+
+
+class QueueSettings(Table):
+    label: Annotated[str, AfterValidator(_check_label)] | None = None
+    command: list[str] | None = Field(None, min_length=1)
+    every: Duration = 120
+    most: int = Field(3, ge=1)
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> "QueueSettings":
+        if (self.label is None) == (self.command is None):
+            raise ValueError("needs either `label` or `command`")
+        return self
+
+
 def _check_worker_names(workers: dict[str, WorkerSettings]) -> dict[str, WorkerSettings]:
     if any(name.casefold() in (LOCAL, "") for name in workers):
         raise ValueError(f'cannot have one named "{LOCAL}", which is this machine, or ""')
@@ -105,6 +125,7 @@ class Settings(Table):
     workflows: dict[str, WorkflowTable] = {}
     workers: Annotated[dict[str, WorkerSettings], AfterValidator(_check_worker_names)] = {}
     trackers: dict[str, TrackerSettings] = {}
+    queues: dict[str, QueueSettings] = {}
 
     @property
     def workflow_names(self) -> list[str]:
@@ -193,7 +214,8 @@ def check_project(home: Home, repo: str, text: str) -> None:
 
 
 def _merge_repository_table(path: Path, prefix: str, under: Json, table: Json) -> Json:
-    if shared := table.keys() & {"max_parallel", "repos"}:
+    limits = [f"limits.{key}" for key in table["limits"]] if _is_table(table.get("limits")) else []
+    if shared := {*table, *limits} & {"max_parallel", "repos", "limits.daily_usd"}:
         raise Refusal(
             f"{path}: `{prefix}{min(shared)}` is not one repository's. Move it to the top of config.toml."
         )
@@ -243,6 +265,7 @@ def _explain(prefix: str, table: Json, error: ErrorDetails) -> str:
         "workflows": WorkflowTable,
         "workers": WorkerSettings,
         "trackers": TrackerSettings,
+        "queues": QueueSettings,
     }
     valid = tables.get(where[0]) if len(where) > 1 else None
     if where[0] == "workflows" and len(where) > 3:  # NAME, "stages", its place, its kind, and then the key

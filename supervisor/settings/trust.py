@@ -61,8 +61,14 @@ def accept(home: Home, repo: str, text: str) -> None:
     home.make()
     copy = copy_of(home, repo)
     copy.parent.mkdir(exist_ok=True)
+    copy.with_suffix(".path").write_text(repo, "utf-8")
     copy.with_suffix(".partial").write_text(text, "utf-8")
     copy.with_suffix(".partial").replace(copy)
+
+
+def trusted_repositories(home: Home) -> list[str]:
+    """List the checkouts in which a file has been accepted. They may be gone."""
+    return sorted(path.read_text("utf-8") for path in (home.state / "trusted").glob("*.path"))
 
 
 def carry_over(home: Home, old: str, new: str) -> None:

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from ..core import events as e
 from ..core.failures import ORIGINS
 from ..core.job import Job
+from . import spending
 from .stored_blobs import Statement
 
 TABLES = (
@@ -21,7 +22,7 @@ TABLES = (
     "links",
     "reviews",
 )
-KEPT = ("effects",)  # derived too, but they outlive their job
+KEPT = ("effects", "spending", "taken_issues")  # derived too, but they outlive their job
 IMPORTED = 2  # as an attempt's `inherited`: the job's own, but made on another machine, and counted there
 CHECKPOINT_BLOBS = """SELECT job, blob FROM (
         SELECT job, json_extract(after, '$[1]') AS blob FROM changes WHERE after LIKE '[%'
@@ -110,6 +111,12 @@ def project(before: Job, event: e.Event, job: Job, at: float) -> Iterator[Statem
             yield _SETTLE, [(event.state, event.output, job.id, event.key)]
         case e.UsageRecorded() if event.cost_usd is not None:
             yield _SPEND, [(event.cost_usd, job.id, job.attempts)]
+            yield spending.add(job.id, at, event.cost_usd)
+        case e.TrackingUpdated() if (origin := job.tracking.origin) and not before.tracking.origin:
+            yield (
+                "INSERT INTO taken_issues VALUES (?, ?, ?)",
+                [(job.id, origin.key, job.plan.issue or origin.key)],
+            )
         case e.FailureLabelled():
             yield _LABEL, [(event.origin, job.id, event.attempt)]
         case e.AttemptStarted():
@@ -141,6 +148,10 @@ def project(before: Job, event: e.Event, job: Job, at: float) -> Iterator[Statem
             yield "UPDATE effects SET undo = NULL WHERE job = ?", [(job.id,)]
         case _:
             pass
+    if isinstance(event, e.Forked | e.Imported):  # what the copied history spent and took was another job's
+        yield from (
+            (f"DELETE FROM {table} WHERE job = ?", [(job.id,)]) for table in ("spending", "taken_issues")
+        )
     if job.step >= 0 and (before.step < 0 or _facts(before) != _facts(job)):
         text = standing(job)
         yield "INSERT OR REPLACE INTO standings VALUES (?, ?, ?)", [(job.id, job.step, text)]
@@ -169,6 +180,8 @@ def _facts(job: Job) -> dict[str, object]:
         "landed": job.landed,
         "freed": job.checkpoints_freed,
         "pr_url": job.pull and job.pull.url,
+        "issue": job.plan.issue,
+        "queue": job.tracking.origin and job.tracking.origin.queue,
         "on": job.worker,
         "sandbox": job.sandbox,
         "progress": job.progress,
