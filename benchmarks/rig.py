@@ -102,5 +102,10 @@ def percentile(values, rank):
     return sorted(values)[len(values) * rank // 100]
 
 
+def workers(supervisor):
+    (fork_server,) = supervisor.children()
+    return fork_server.children()
+
+
 def python(user, code):
     return timed(lambda: subprocess.run([sys.executable, "-c", code], env=user.env, check=True))

@@ -1,5 +1,8 @@
 """A worker on this machine."""
 
+import asyncio
+import os
+import signal
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,8 +10,9 @@ from dataclasses import dataclass
 from ..core.checkpoint import JobPaths
 from ..protocol import messages as m
 from ..protocol.types import LOCAL, Process
+from ..system import pids
 from .contract import WorkerError, WorkerHandle, WorkerLost
-from .processes import WorkerProcess, WorkerProcesses
+from .processes import GOODBYE, WorkerProcess, WorkerProcesses
 
 
 @dataclass(frozen=True)
@@ -17,7 +21,7 @@ class LocalLauncher:
 
     async def launch(self, place: JobPaths, env: Mapping[str, str]) -> WorkerHandle:
         try:
-            return LocalWorker(await self.processes.spawn(place, env))
+            return LocalWorker(await self.processes.fork(place, env))
         except OSError as error:
             raise WorkerError(f"Cannot start a worker: {error}") from None
 
@@ -27,31 +31,42 @@ class LocalWorker:
     silence = m.SILENCE
     connecting = False
 
-    def __init__(self, spawned: WorkerProcess) -> None:
-        self.process = spawned.process
-        self._spawned = spawned
+    def __init__(self, forked: WorkerProcess) -> None:
+        self.process = forked.process
+        self._forked = forked
 
     async def connect(self, timeout: float) -> JobPaths:
-        self._spawned.start_heartbeat(self.silence)
-        return self._spawned.place
+        self._forked.start_heartbeat(self.silence)
+        return self._forked.place
 
     async def send_objects(self, objects: set[str]) -> None:
         """It works in the user's repository, which has them."""
 
     def send(self, message: m.ToWorker, payload: bytes = b"") -> None:
-        self._spawned.send(message, payload)
+        self._forked.send(message, payload)
 
     async def receive(self) -> tuple[m.FromWorker, bytes]:
         try:
-            return await m.receive(self._spawned.stdout, m.FROM_WORKER)
-        except EOFError:
+            message, payload = await m.receive(self._forked.stdout, m.FROM_WORKER)
+        except (EOFError, ConnectionError):
             raise WorkerLost from None
+        if isinstance(message, m.Gone):  # it took us for lost
+            raise WorkerLost
+        return message, payload
 
     def kill(self) -> None:
         with suppress(ProcessLookupError):
-            self._spawned.child.kill()
+            if pids.alive(self.process):
+                os.kill(self.process.pid, signal.SIGKILL)
 
     async def dismiss(self, child: Process | None) -> bool:
-        self._spawned.hang_up()
-        await self._spawned.clean_up(child, in_good_order=await self._spawned.exits_cleanly())
+        self._forked.hang_up()
+        await self._forked.clean_up(child, in_good_order=await self._says_goodbye())
         return True
+
+    async def _says_goodbye(self) -> bool:
+        """Wait for its exit, which closes its socket. Its last message says if it has ended all its processes."""
+        with suppress(TimeoutError, ConnectionError):
+            rest = await asyncio.wait_for(self._forked.stdout.read(), GOODBYE)
+            return rest.endswith(m.frame(m.Gone()))
+        return False

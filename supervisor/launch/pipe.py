@@ -36,22 +36,32 @@ class PipeLauncher:
         Path(place.folder).mkdir(parents=True, exist_ok=True)
         with launcher_log(place).open("wb") as log:
             try:
-                spawned = await self.processes.spawn(place, env, command=command, stderr=log)
+                child, process = await self.processes.spawn(place, env, command, stderr=log)
             except OSError as error:
                 why = f"Cannot start `{command[0]}`: {error.strerror}. Mend workers.{self.name}.command"
                 raise Unreachable(why) from None
-        return RemoteWorker(spawned, env, self.name, self.settings.silence)
+        assert child.stdout and child.stdin
+        spawned = WorkerProcess(self.processes, place, process, child.stdout, child.stdin)
+        return RemoteWorker(child, spawned, env, self.name, self.settings.silence)
 
 
 class RemoteWorker:
     """Our child is only the launcher. Nothing here can end a process there, so its host has to say that it did."""
 
-    def __init__(self, spawned: WorkerProcess, env: Mapping[str, str], name: str, silence: float) -> None:
+    def __init__(
+        self,
+        launcher: asyncio.subprocess.Process,
+        spawned: WorkerProcess,
+        env: Mapping[str, str],
+        name: str,
+        silence: float,
+    ) -> None:
         self.name = name
         self.process = spawned.process
         self.silence = silence
         self.connecting = True  # until its first heartbeat
         self._spawned, self._place, self._env = spawned, spawned.place, env
+        self._launcher = launcher
         self._packs = PackTransfer(spawned.place)
         self._shared: set[str] = set()  # objects that both ends have
         self._waiting: deque[tuple[m.FromWorker, bytes]] = deque()  # what came while a pack was fetched
@@ -65,8 +75,8 @@ class RemoteWorker:
     def kill(self) -> None:
         """Kill the launcher with what it started, which would hold the pipe open."""
         with suppress(ProcessLookupError, PermissionError):
-            if self._spawned.child.returncode is None:
-                os.killpg(self._spawned.child.pid, signal.SIGKILL)
+            if self._launcher.returncode is None:
+                os.killpg(self._launcher.pid, signal.SIGKILL)
 
     async def connect(self, timeout: float) -> JobPaths:
         self._timeout = timeout
@@ -105,8 +115,13 @@ class RemoteWorker:
             async with asyncio.timeout(GOODBYE):
                 while not self._broken and not self.connecting:
                     await self._frame()
-        await self._spawned.clean_up(child, in_good_order=self._gone and await self._spawned.exits_cleanly())
+        await self._spawned.clean_up(child, in_good_order=self._gone and await self._exits_cleanly())
         return self._gone
+
+    async def _exits_cleanly(self) -> bool:
+        with suppress(TimeoutError):
+            return await asyncio.wait_for(self._launcher.wait(), GOODBYE) == 0
+        return False
 
     async def _read_greeting(self) -> None:
         """A login script may print things first."""

@@ -1,6 +1,7 @@
 """Starting a worker's process, or its launcher's, and making sure that nothing outlives it."""
 
 import asyncio
+import socket
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,33 +10,31 @@ from typing import IO
 from ..core.checkpoint import JobPaths
 from ..protocol import messages as m
 from ..protocol.types import Process
-from ..system import pids, processes, python
+from ..system import pids, processes
+from .fork_server import FORK_SERVER, encode_environment
 
 GOODBYE = 10.0  # seconds that a worker gets to end its own processes
 
 
 class WorkerProcess:
-    """A child that speaks the worker's protocol on its stdin and stdout."""
+    """A process that speaks the worker's protocol: a worker, or the command that reaches one."""
 
-    def __init__(self, owner: "WorkerProcesses", place: JobPaths, child: asyncio.subprocess.Process) -> None:
-        self.place = place
-        self.child = child
-        self.process = pids.identify(child.pid) or Process(child.pid, pids.myself().started)
+    def __init__(
+        self,
+        owner: "WorkerProcesses",
+        place: JobPaths,
+        process: Process,
+        stdout: asyncio.StreamReader,
+        stdin: asyncio.StreamWriter,
+    ) -> None:
+        self.place, self.process = place, process
+        self.stdout, self.stdin = stdout, stdin
         self._owner = owner
         self._heartbeat: asyncio.Task[None] | None = None
-
-    @property
-    def stdin(self) -> asyncio.StreamWriter:
-        assert self.child.stdin
-        return self.child.stdin
-
-    @property
-    def stdout(self) -> asyncio.StreamReader:
-        assert self.child.stdout
-        return self.child.stdout
+        self._hung_up = False
 
     def send(self, message: m.ToWorker, payload: bytes = b"") -> None:
-        if not self.stdin.is_closing():
+        if not self._hung_up and not self.stdin.is_closing():
             self.stdin.write(m.frame(message, payload))
 
     def start_heartbeat(self, silence: float) -> None:
@@ -44,12 +43,9 @@ class WorkerProcess:
     def hang_up(self) -> None:
         if self._heartbeat:
             self._heartbeat.cancel()
-        self.stdin.close()
-
-    async def exits_cleanly(self) -> bool:
-        with suppress(TimeoutError):
-            return await asyncio.wait_for(self.child.wait(), GOODBYE) == 0
-        return False
+        self._hung_up = True
+        with suppress(OSError):  # it has died
+            self.stdin.write_eof()
 
     async def clean_up(self, child: Process | None, *, in_good_order: bool) -> None:
         """One that left in good order has ended its own tree."""
@@ -57,6 +53,7 @@ class WorkerProcess:
             _marker_file(self.place, self.process).unlink(missing_ok=True)
         else:
             await self._owner.end_tree(self.place, self.process, child)
+        self.stdin.close()
         self._owner.forget(self.process)
 
     async def _beat(self, pause: float) -> None:
@@ -73,21 +70,36 @@ class WorkerProcesses:
         self._spawning = asyncio.Lock()  # a worker that is not in `_own` yet would look like an orphan
         processes.adopt_orphans()
 
+    async def fork(self, place: JobPaths, env: Mapping[str, str]) -> WorkerProcess:
+        """Start a worker on this machine."""
+        Path(place.folder).mkdir(parents=True, exist_ok=True)
+        ours, theirs = socket.socketpair()
+        with theirs:
+            stdout, stdin = await asyncio.open_connection(sock=ours)
+            try:
+                async with self._spawning:
+                    process = self._track(place, await asyncio.to_thread(FORK_SERVER.fork_worker, theirs))
+            except OSError:
+                stdin.close()
+                raise
+        stdin.write(encode_environment({**env, processes.MARKER: place.uid}))
+        return WorkerProcess(self, place, process, stdout, stdin)
+
     async def spawn(
         self,
         place: JobPaths,
         env: Mapping[str, str],
+        command: Sequence[str],
         *,
-        command: Sequence[str] = (),
         piped: bool = True,
         stderr: IO[bytes] | None = None,
-    ) -> WorkerProcess:
-        """Start a worker, or the `command` that reaches one. Unless `piped`, it has our own stdin and stdout."""
+    ) -> tuple[asyncio.subprocess.Process, Process]:
+        """Run a command that is a worker, or reaches one. Unless `piped`, it has our own stdin and stdout."""
         pipe = asyncio.subprocess.PIPE if piped else None
         Path(place.folder).mkdir(parents=True, exist_ok=True)
         async with self._spawning:
             child = await asyncio.create_subprocess_exec(
-                *(command or python.command("supervisor.worker")),
+                *command,
                 cwd="/",
                 env={**env, processes.MARKER: place.uid},
                 stdin=pipe,
@@ -95,10 +107,13 @@ class WorkerProcesses:
                 stderr=stderr,
                 start_new_session=True,
             )
-            self._own.add(child.pid)
-        spawned = WorkerProcess(self, place, child)
-        _marker_file(place, spawned.process).touch()
-        return spawned
+            return child, self._track(place, child.pid)
+
+    def _track(self, place: JobPaths, pid: int) -> Process:
+        self._own.add(pid)
+        process = pids.identify(pid) or Process(pid, pids.myself().started)
+        _marker_file(place, process).touch()
+        return process
 
     def forget(self, worker: Process) -> None:
         self._own.discard(worker.pid)

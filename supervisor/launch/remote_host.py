@@ -15,7 +15,7 @@ from ..protocol import messages as m
 from ..protocol.text import digest
 from ..protocol.types import Refusal
 from ..protocol.version import VERSION
-from ..system import pins
+from ..system import pins, python
 from ..system.blobs import algorithm_of
 from ..system.git import GitError, configured_filters, git
 from ..system.home import Home
@@ -42,11 +42,11 @@ async def _host_worker(place: JobPaths, hello: m.Hello) -> None:
     workers = WorkerProcesses()
     await workers.end_leftovers(place, None)  # such as a worker that has not yet noticed its silent link
     _write_stdout(m.frame(m.Welcome(place=place, has=_mirror(place, hello))))
-    worker = await workers.spawn(place, os.environ, piped=False)
+    worker, process = await workers.spawn(place, os.environ, python.command("supervisor.worker"), piped=False)
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, worker.child.terminate)
-    await worker.child.wait()
-    await workers.end_tree(place, worker.process, None)
+        asyncio.get_running_loop().add_signal_handler(number, worker.terminate)
+    await worker.wait()
+    await workers.end_tree(place, process, None)
     with suppress(GitError):  # so that the history need not be sent again once this job is deleted
         git(place.repo, "update-ref", "refs/outlast-kept", place.base)
     with suppress(OSError):  # the worker has left stdout unblocking, so a silent link cannot hold us

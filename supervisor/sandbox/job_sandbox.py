@@ -42,9 +42,10 @@ APPROVED = Access(outside=True, users_programs=True)  # for an effect, or a call
 class JobSandbox:
     def __init__(self, home: Home, paths: JobPaths, *, enabled: bool, write: Iterable[str]) -> None:
         self.enabled = enabled
+        self.allowed: list[str] = []  # by a person, for the programs that start from now on
         self._home = home
         self._paths = paths
-        self._write = list(write)
+        self._configured = list(write)
 
     @property
     def name(self) -> SandboxName:
@@ -53,8 +54,8 @@ class JobSandbox:
 
     def allow(self, path: str) -> None:
         """Make a path writable for the programs that start from now on."""
-        if path not in self._write:
-            self._write.append(path)
+        if path not in self.allowed:
+            self.allowed.append(path)
 
     def wrap(
         self, command: Sequence[str], env: Mapping[str, str], access: Access = ORDINARY
@@ -82,7 +83,7 @@ class JobSandbox:
         """Work out the policy as things stand, and make the writable folders that are missing."""
         home = places.home_folder(env)
         work = _real(self._paths.worktree, self._paths.git_folder)
-        allowed = places.expand(self._write, env)
+        allowed = places.expand([*self._configured, *self.allowed], env)
         state = [] if access.own_sandbox else places.agent_state(access.agent_state, env)
         # A variable may put one of these anywhere, and that must not open what is the user's.
         temp = [path for path in places.temp_folders(env) if path != home and not self._is_protected(path)]

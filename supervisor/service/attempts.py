@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from ..core import attempts, caveats, policy
+from ..core import attempts, caveats, policy, worker_reuse
 from ..core.attempts import Commit, End, RunInvariants, StageChanges, Turn
 from ..core.events import AttemptEnded
 from ..core.job import Job
@@ -64,8 +64,10 @@ async def run_attempt(
         ended = attempts.judge_tree(live.job, ended, before, now)
         if live.job.landing and ended.failure == "changed":
             live.notices.append(f"{ended.text}.")
-    if not attempts.keeps_worker(live.job, ended):
+    if not worker_reuse.keeps_worker(live.job, ended, time.time()):
         await worker.close()
+    elif not live.job.landing:
+        worker.keep()
     faults.reach("attempt.unconcluded")
     return ended
 

@@ -30,37 +30,49 @@ class WorkerConnection:
         self.cut_off = True  # the last remote worker has not said that all its processes are gone
         self._live, self._requests = live, requests
         self._worktree_open = False
+        self._kept = False  # the worker has finished an attempt, and has had no order since
+        self._terms: tuple[dict[str, str], m.Assign] | None = None
         self._agent_knows: int | None = None  # the last step passed on to the agent, while one works
         self._kill_timer: asyncio.TimerHandle | None = None
 
     async def connect(self, name: str, timeout: float = ARRIVAL) -> WorkerHandle:
         """Get a worker of that name, in place of any other."""
-        if self.handle and self.handle.name == name:
+        if self.handle and self.handle.name == name and not self._kept:
+            return self.handle
+        await moved_checkouts.follow(self._live)
+        self._kept = False
+        if self.handle and self._terms == self._terms_for(name):
             return self.handle
         await self.close()
-        await moved_checkouts.follow(self._live)
         shared, plan = self._live.shared, self._live.job.plan
         await shared.journal.flush()  # a job that a crash could still take back must leave no folder
         await shared.processes.end_leftovers(plan.place, self._attempts_child())
+        self._terms = _, assignment = self._terms_for(name)
         self.handle = worker = await self._launcher(name).launch(plan.place, self._live.env)
         if worker.connecting:
             self.pass_on_stop()  # one may have come while there was nobody to tell
         place = await worker.connect(timeout)
-        job, sandbox = self._live.job.id, self._sandbox_settings()
-        worker.send(
-            m.Assign(
-                job=job,
-                place=place,
-                port=plan.port,
-                subfolder=plan.subfolder,
-                umask=plan.umask,
-                name=name,
-                silence=worker.silence,
-                sandboxed=sandbox.enabled,
-                writable=sandbox.write,
-            )
-        )
+        worker.send(assignment.model_copy(update={"place": place, "silence": worker.silence}))
         return worker
+
+    def keep(self) -> None:
+        """The worker stays after its attempt, unless a new one would get another environment or other settings."""
+        self._kept, self._worktree_open = True, False
+
+    def _terms_for(self, name: str) -> tuple[dict[str, str], m.Assign]:
+        """All that a worker is given once, as it starts."""
+        job, sandbox = self._live.job, self._sandbox_settings()
+        assignment = m.Assign(
+            job=job.id,
+            place=job.plan.place,
+            port=job.plan.port,
+            subfolder=job.plan.subfolder,
+            umask=job.plan.umask,
+            name=name,
+            sandboxed=sandbox.enabled,
+            writable=sandbox.write,
+        )
+        return self._live.env, assignment
 
     async def open_worktree(self, name: str = LOCAL) -> WorkerHandle:
         """Once this returns, that worker's worktree has the job's files, and whatever is in it is in the journal."""
@@ -97,7 +109,7 @@ class WorkerConnection:
     async def order(self, order: m.Order, expected: type[R]) -> R:
         """Have the worker that is connected, or else a local one, carry an order out."""
         await self._live.shared.journal.flush()  # what is intended is on disk before the deed
-        worker = self.handle or await self.connect(LOCAL)
+        worker = await self.connect(self.handle.name if self.handle else LOCAL)
         self._send_writable(worker)
         worker.send(order)
         result = await self._serve(worker)
@@ -172,8 +184,8 @@ class WorkerConnection:
     def _send_writable(self, worker: WorkerHandle) -> None:
         """Before each order, since a worker may have been waiting while a person answered."""
         job = self._live.job
-        if paths := [*approvals.writable(self._live.shared.home, job.plan.place.repo), *job.writable]:
-            worker.send(m.AllowWrites(paths=paths))
+        paths = [*approvals.writable(self._live.shared.home, job.plan.place.repo), *job.writable]
+        worker.send(m.AllowWrites(paths=paths))
 
     def _sandbox_settings(self) -> SandboxSettings:
         with suppress(Refusal):  # orders that run no program do not wait for the configuration to be fixed

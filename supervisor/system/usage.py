@@ -25,11 +25,13 @@ def sample(attempts: list[tuple[int, str, list[Process]]]) -> list[ProcessView]:
                 found.append((job, process))
     if found:
         time.sleep(WINDOW)
-    mask = Mask(environ)
+    mask, workers = Mask(environ), {recorded[0].pid for _, _, recorded in attempts}
     rows: dict[int, tuple[int, int, str, float, float]] = {}
     for job, process in found:
         with suppress(psutil.Error):
             command, memory = mask(" ".join(process.cmdline())), process.memory_info().rss / 1e6
+            if process.pid in workers:  # a forked process shows its parent's command line
+                command = "outlast worker"
             rows[process.pid] = (job, process.ppid(), command, process.cpu_percent(), round(memory, 1))
 
     def ancestry(pid: int) -> list[int]:

@@ -2,24 +2,9 @@
 
 import asyncio
 import gc
-import os
-import traceback
 
+gc.disable()  # all that the imports make lives to the end
 
-async def main() -> None:
-    # The imports and the lists of a worktree's files all live to the end, and collecting them in vain delays a swap.
-    gc.set_threshold(50_000)
-    from .connection import SupervisorConnection
-    from .worker import Worker
+from .main import work  # noqa: E402
 
-    code = 1
-    try:
-        await Worker(await SupervisorConnection.on_stdio()).serve()
-        code = 0
-    except Exception:
-        traceback.print_exc()
-    finally:
-        os._exit(code)  # an orderly exit would wait for a thread that waits for a supervisor that has gone
-
-
-asyncio.run(main())
+asyncio.run(work())

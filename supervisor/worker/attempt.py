@@ -56,6 +56,7 @@ class Attempt:
         self._result: asyncio.Future[m.AttemptResult] = asyncio.get_running_loop().create_future()
 
     async def run(self, work: Work) -> m.AttemptResult:
+        earlier = asyncio.all_tasks()
         working = asyncio.create_task(work.run())
         timing = asyncio.create_task(self._enforce_time_limits(work))
         try:
@@ -73,6 +74,9 @@ class Attempt:
         for clean_up in self.after_kill:
             await clean_up()
         await self.context.recorder.checkpoint(full=True)
+        # The worker may live on, and what still waits, such as a call at the barrier, must not.
+        for task in asyncio.all_tasks() - earlier - self.context.recorder.pending:
+            task.cancel()
         await self.context.recorder.in_workspace(Workspace.remove_placeholders)
         return _with_seconds(self._result.result(), round(self._worked_seconds, 3))
 

@@ -38,7 +38,7 @@ class SupervisorConnection:
         self._writer.write(m.frame(message, payload))
         await self._writer.drain()
 
-    def post(self, message: m.OpenRequest | m.LiveText | m.Heartbeat) -> None:
+    def post(self, message: m.OpenRequest | m.LiveText | m.Heartbeat | m.Gone) -> None:
         """Send a small message without waiting."""
         self._writer.write(m.frame(message))
 

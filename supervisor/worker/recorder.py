@@ -20,6 +20,7 @@ BLOB_BATCH = 100_000  # bytes of blobs that may wait for the end of a scan
 
 class Recorder:
     workspace: Workspace  # once it is opened
+    _opened_by: m.OpenWorktree
 
     def __init__(self, supervisor: SupervisorConnection) -> None:
         self.is_open = False
@@ -27,19 +28,28 @@ class Recorder:
         self._supervisor = supervisor
         self._loop = asyncio.get_running_loop()
         self._lock = asyncio.Lock()
-        self._pending: set[asyncio.Task[Any]] = set()
+        self.pending: set[asyncio.Task[Any]] = set()
         self._unsent: list[tuple[str, bytes]] = []
         self._unsent_bytes = 0
 
     async def open(self, paths: JobPaths, order: m.OpenWorktree) -> list[str]:
+        if self.is_open:
+            self.workspace.close()
+        self._opened_by = order
         self.workspace = Workspace(paths, self._save, self.load, watch=order.watch and LINUX, onto=order.onto)
         notices = await self.in_workspace(lambda workspace: workspace.open(order.stored, order.restoring))
         self.is_open = True
         return notices
 
+    def is_open_as(self, order: m.OpenWorktree) -> bool:
+        """Whether an earlier order has left the workspace as this one would."""
+        if not self.is_open or order.moving or order.restoring:
+            return False
+        return order.onto == self._opened_by.onto and (self._opened_by.watch or not order.watch)
+
     @property
     def busy(self) -> bool:
-        return bool(self._pending)
+        return bool(self.pending)
 
     async def record(self, *events: e.Event) -> None:
         await self._queued(lambda: self._supervisor.request(m.Record(events=list(events))))
@@ -94,8 +104,8 @@ class Recorder:
                 return await work()
 
         task = asyncio.create_task(queued())
-        self._pending.add(task)
-        task.add_done_callback(self._pending.discard)
+        self.pending.add(task)
+        task.add_done_callback(self.pending.discard)
         return await asyncio.shield(task)
 
     # The workspace calls these two from its thread.

@@ -76,8 +76,7 @@ class Worker:
                 if self._attempt:
                     self._attempt.stop(gently=gently)
             case m.AllowWrites():
-                for path in message.paths:
-                    self._context.programs.sandbox.allow(path)
+                self._context.programs.sandbox.allowed = list(message.paths)
             case m.Steer():
                 if isinstance(self._work, AgentWork):
                     self._work.steer(message)

@@ -117,6 +117,12 @@ class Workspace:
         self._is_open = True
         return notices
 
+    def refresh(self) -> None:
+        """Between two attempts, clear what a killed git left, and take up the user's new refs and settings."""
+        self._require_intact()
+        with as_workspace_error("prepare the worktree"):
+            self._prepare_to_write()
+
     def scan(self, *, full: bool = False) -> Delta:
         """Return what differs from `stored` and the Deltas returned so far."""
         for _ in range(RETRIES):

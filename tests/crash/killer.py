@@ -33,15 +33,16 @@ class Killer:
     def victims(self, victim):
         """Found from the supervisor that holds this state folder downwards, so they are all ours."""
         state = str(self.state)
+        workers = {int(marker.name.split("-")[1]) for marker in self.state.glob("jobs/*/worker-*")}
         found = {"supervisor": [], "worker": [], "agent": []}
         for supervisor in psutil.Process().children():
             with suppress(psutil.Error):
-                if state in supervisor.cmdline():
+                if state in supervisor.cmdline() and supervisor.pid not in workers:
                     found["supervisor"].append(supervisor)
                     for process in supervisor.children(recursive=True):
                         with suppress(psutil.Error):
                             words = process.cmdline()
-                            found["worker"] += [process] if "outlast.supervisor.worker" in words else []
+                            found["worker"] += [process] if process.pid in workers else []
                             found["agent"] += [process] if "outlast.adapters.scripted" in words else []
         return [each for name, processes in found.items() for each in processes if victim in (name, "all")]
 

@@ -186,7 +186,7 @@ def test_a_machine_that_sleeps_spends_no_limit(user):
     job = user.run("a")
     until((user.worktree(job) / "up").exists)
     supervisor = psutil.Process(user.client.supervisor().pid)
-    sleepers = [supervisor, *supervisor.children()]
+    sleepers = [supervisor, psutil.Process(worker_of(user, job))]
     with silence(user):
         for process in sleepers:
             process.suspend()

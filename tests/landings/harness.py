@@ -18,11 +18,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..support import sealed
-from ..support.user import User, until
+from ..support.user import PROGRAM, User, until
 from . import moves
 from .story import Story
-
-ROOT = Path(__file__).parents[2]
 
 
 @contextmanager
@@ -35,10 +33,10 @@ def supervised(user):
     for sample in (user.repo / ".git/hooks").iterdir():
         sample.unlink()
     user.scripted("agent")
-    command = [sys.executable, "-m", "tests.landings.warm_supervisor", user.home.state, user.home.config]
+    command = [PROGRAM, "serve"]
     with (
         user.home.log.open("ab") as log,
-        subprocess.Popen(command, cwd=ROOT, env=user.env, stdout=log, stderr=log) as supervisor,
+        subprocess.Popen(command, env=user.env, stdout=log, stderr=log) as supervisor,
     ):
         try:
             until(lambda: supervisor.poll() is not None or user.client.supervisor(), "the supervisor")

@@ -78,13 +78,10 @@ def test_a_launcher_that_gives_a_fresh_machine_each_time_and_a_shallow_clone(use
     user.configure(workers={"box": {"command": ["sh", "-c", fresh]}}, setup="touch built")
     user.plain("a", "test -e built && git log --format=%s > log.txt")
     job = user.run("a", "--on", "box", "--check", "test -e built -a -e log.txt")
-    assert [each["stage"] for each in user.ends(job)["attempts"]] == [
-        "set-up",
-        "implement",
-        "set-up",
-        "verify",
-    ]
-    assert user.files(job) == {"log.txt": "Add files\n"}
+    assert [each["stage"] for each in user.ends(job)["attempts"]] == ["set-up", "implement", "verify"]
+    user("swap", job, "a")
+    assert [each["stage"] for each in user.ends(job)["attempts"][3:]] == ["set-up", "implement", "verify"]
+    assert user.files(job) == {"log.txt": "Do the work\nAdd files\n"}
 
 
 def test_claude_code_works_there_with_its_own_key_and_codex_finishes_here(user, model):
