@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -64,7 +64,10 @@ class AgentWork:
 
     async def run(self) -> m.AttemptResult:
         listener = sockets.listen(self._socket)
-        await asyncio.start_server(self._server.serve, sock=listener, limit=LINE_LIMIT)
+        with closing(await asyncio.start_server(self._server.serve, sock=listener, limit=LINE_LIMIT)):
+            return await self._work()
+
+    async def _work(self) -> m.AttemptResult:
         async with asyncio.TaskGroup() as group:
             background = group.create_task(
                 self._checkpoint_when_settled() if self._plain else self._deliver_steering()
