@@ -14,3 +14,7 @@ class QueueView:
     waiting: int  # issues that have no job yet
     polled_at: float
     problem: str | None
+
+    @property
+    def title(self) -> str:
+        return f"Queue {self.name}" if self.name else "Polling"

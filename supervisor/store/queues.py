@@ -37,6 +37,13 @@ def agent_worked_since(reader: Reader, job: int, step: int) -> bool:
     return reader.db.execute(sql, (job, step)).fetchone() is not None
 
 
+def last_queue_step(reader: Reader, job: int) -> int:
+    """The step at which a job last joined or left the landing queue."""
+    sql = """SELECT coalesce(max(step), 0) FROM steps INDEXED BY steps_by_kind
+        WHERE job = ? AND kind = 'control' AND subkind = 'queue'"""
+    return reader.db.execute(sql, (job,)).fetchone()[0]
+
+
 def listing(reader: Reader) -> list[QueueView]:
     """Those that are being polled, so none unless `serve` runs."""
     if not reader.supervised:

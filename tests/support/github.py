@@ -1,6 +1,7 @@
 """A stand-in for GitHub, for the real `gh` and the real git to talk to. The `github` fixture is one.
 
     url = github.issue("Fix the total", "It is a cent off.")     # github.edit(url, body="Two cents.")
+    github.label(url, "outlast")                                 # then .unlabel, .close or .reopen
     github.comment(url, "Here too.", by="stranger", association="NONE")
     [pull] = github.pulls()     # html_url, number, title, body, state, branch, base, head, merge_commit
     github.review(pull["html_url"], "Not yet.", lines=[("cart.py", 2, "Round this.")])
@@ -27,7 +28,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from .github_api import Api, Handler, failure
+from .github_api import Api, Handler, actor, failure
 
 TOKEN = "dummy-token-for-the-stand-in"
 
@@ -47,6 +48,7 @@ class StandIn:
         self.page_size = 2
         self.refuses_duplicates = True
         self.requests = []
+        self.headers = {}  # for every answer that is no fault
         self.permissions = {"maintainer": "write", "tester": "admin"}
         self.repos = {}  # by name, whether it is a fork
         self.threads = {}  # issues and pull requests, by number
@@ -104,11 +106,34 @@ class StandIn:
 
     # What people do
 
-    def issue(self, title, body=None, by="reporter", association="MEMBER"):
-        return self.thread("issues", title, body, by, association)["html_url"]
+    def issue(self, title, body=None, by="reporter", association="MEMBER", label=None):
+        with self._lock:
+            url = self.thread("issues", title, body, by, association)["html_url"]
+            if label:
+                self.label(url, label)
+        return url
 
-    def edit(self, url, **fields):
-        self._at(url).update(fields)
+    def edit(self, url, by="maintainer", **fields):
+        with self._lock:
+            thread = self._at(url)
+            thread.update(fields)
+            if "title" in fields:
+                thread["timeline"].append({"__typename": "RenamedTitleEvent"} | self._act(by))
+            if "body" in fields:
+                thread["edits"].insert(0, {"editedAt": self._stamp()[1], "editor": actor(by)})
+
+    def label(self, url, name, by="maintainer"):
+        with self._lock:
+            self._at(url)["labels"].append({"name": name})
+            self._at(url)["timeline"].append(
+                {"__typename": "LabeledEvent", "label": {"name": name}} | self._act(by)
+            )
+
+    def unlabel(self, url, name):
+        self._at(url)["labels"].remove({"name": name})
+
+    def _act(self, by):
+        return {"createdAt": self._stamp()[1], "actor": actor(by)}
 
     def comment(self, url, text, by="maintainer", association="MEMBER"):
         """Gives the comment; set its "body" to edit it."""
@@ -124,7 +149,7 @@ class StandIn:
         review = self._say(url, "reviews", text, by, association, state=state)
         if state != "PENDING":
             review["submitted_at"] = review["created_at"]
-        del review["created_at"]
+        del review["created_at"], review["updated_at"]
         said = [review]
         for path, line, words in lines:
             hunk = "\n".join([f"@@ -0,0 +1,{line} @@", *(f"+line {n + 1}" for n in range(line))])
@@ -162,7 +187,12 @@ class StandIn:
             return commit
 
     def close(self, url):
-        self.follow(self._at(url))["state"] = "closed"
+        with self._lock:
+            thread = self._at(url)
+            (self.follow(thread) if "branch" in thread else thread)["state"] = "closed"
+
+    def reopen(self, url):
+        self._at(url)["state"] = "open"
 
     def pulls(self):
         """Oldest first."""
@@ -194,6 +224,8 @@ class StandIn:
             return reply
         with self._lock:
             reply = Api(self).answer(request)
+        reply.headers = reply.headers | self.headers
+        request.status = reply.status
         return self._spring(request, after=True) or reply
 
     def _spring(self, request, after):
@@ -211,7 +243,8 @@ class StandIn:
         self.threads[number] = (
             {"number": number, "html_url": f"https://{self.host}/{self.repo}/{kind}/{number}"}
             | {"title": title, "body": body, "user": {"login": by}, "author_association": association}
-            | {"comments": [], "reviews": [], "lines": []}
+            | {"comments": [], "reviews": [], "lines": [], "labels": [], "timeline": [], "edits": []}
+            | {"id": 5000 + number, "state": "open", "created_at": self._stamp()[1]}
         )
         return self.threads[number]
 
@@ -232,7 +265,14 @@ class StandIn:
 
     def _say(self, url, kind, text, by, association, **more):
         id, now = self._stamp()
-        said = {"id": id, "body": text, "created_at": now, "html_url": f"{url}#{kind}-{id}", **more}
+        said = {
+            "id": id,
+            "body": text,
+            "created_at": now,
+            "updated_at": now,
+            "html_url": f"{url}#{kind}-{id}",
+            **more,
+        }
         said |= {"user": by and {"login": by}, "author_association": association}
         self._at(url)[kind].append(said)
         return said

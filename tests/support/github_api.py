@@ -1,5 +1,6 @@
 """The stand-in's side of the wire: GitHub's REST API, as its documentation gives it. See github.py."""
 
+import hashlib
 import json
 import re
 from contextlib import suppress
@@ -20,6 +21,8 @@ class Request:
     query: dict
     body: dict | None
     token: str
+    etag: str | None  # from If-None-Match
+    status: int | None = None  # of its answer, unless that was a fault
 
     def __str__(self):
         return f"{self.method} {self.path}"
@@ -39,11 +42,20 @@ def failure(how):
         "secondary": Reply(
             403, {"message": "You have exceeded a secondary rate limit."}, {"Retry-After": 30}
         ),
+        "graphql limit": Reply(
+            200, {"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}]}, SPENT
+        ),
         "hang up": Reply(0),
         "cut short": Reply(200, b"[]", {"Content-Length": 100}),
         "portal": Reply(200, b"<html>Sign in to this network</html>"),
         502: Reply(502, b"<html>Bad Gateway</html>"),
     }.get(how) or Reply(how, {"message": MESSAGES.get(how, "Server Error")})
+
+
+def actor(login):
+    """As GraphQL shows one."""
+    kind = "Bot" if login and login.endswith("[bot]") else "User"
+    return login and {"__typename": kind, "login": login.removesuffix("[bot]")}
 
 
 def invalid(**error):
@@ -55,7 +67,15 @@ class Handler(BaseHTTPRequestHandler):
         url, sent = urlsplit(self.path), self._read()
         token = self.headers.get("Authorization", "").rpartition(" ")[2]
         path, query = url.path.removeprefix("/api/v3"), dict(parse_qsl(url.query))
-        request = Request(self.command, self.headers["Host"], path, query, json.loads(sent or "null"), token)
+        request = Request(
+            self.command,
+            self.headers["Host"],
+            path,
+            query,
+            json.loads(sent or "null"),
+            token,
+            self.headers["If-None-Match"],
+        )
         reply = self.server.answer(request)
         if not reply.status:
             return
@@ -91,8 +111,32 @@ class Api:
         self.hub = hub
 
     def answer(self, request):
+        reply = self.history(request) if request.path.endswith("/graphql") else self._route(request)
+        if request.method != "GET" or reply.status != 200:
+            return reply
+        # An ETag is of the body alone. Only the tests' short pages, which GitHub never has, add their links.
+        links = reply.headers.get("Link") if self.hub.page_size < 100 else None
+        etag = f'W/"{hashlib.sha256(json.dumps([reply.body, links]).encode()).hexdigest()}"'
+        if request.etag == etag:
+            return Reply(304, b"", {"ETag": etag})
+        return Reply(200, reply.body, reply.headers | {"ETag": etag})
+
+    def history(self, request):
+        """The answer to the one GraphQL query. Its text is not read."""
+        thread = self.hub.threads[request.body["variables"]["number"]]
+        edits, timeline = thread["edits"], thread["timeline"]
+        issue = {
+            "createdAt": thread["created_at"],
+            "author": actor(thread["user"]["login"]),
+            "userContentEdits": {"nodes": edits[:100], "pageInfo": {"hasNextPage": len(edits) > 100}},
+            "timelineItems": {"nodes": timeline[-100:], "pageInfo": {"hasPreviousPage": len(timeline) > 100}},
+        }
+        return Reply(200, {"data": {"repository": {"issue": issue}}})
+
+    def _route(self, request):
         routes = {
             "GET ": self.repository,
+            "GET /issues": self.issues,
             r"GET /issues/(\d+)": self.issue,
             r"GET /issues/(\d+)/(comments)": self.listed,
             r"POST /issues/(\d+)/comments": self.comment,
@@ -120,7 +164,9 @@ class Api:
     def repository(self, request):
         name = request.path.lower().removeprefix("/repos/")
         owner = {"login": name.split("/")[0]}
-        return Reply(200, {"full_name": name, "owner": owner, "fork": self.hub.repos[name]})
+        return Reply(
+            200, {"full_name": name, "owner": owner, "fork": self.hub.repos[name], "default_branch": "main"}
+        )
 
     def permission(self, request, login):
         """Everybody can read a public repository. The maintain role is shown as write, and triage as read."""
@@ -128,10 +174,21 @@ class Api:
 
     def issue(self, request, number):
         thread = self._thread(number)
-        shown = {
-            key: thread[key] for key in ("number", "title", "body", "html_url", "user", "author_association")
+        keys = ("id", "number", "title", "body", "html_url", "user", "author_association", "labels")
+        shown = {key: thread[key] for key in keys} | {
+            "state": "open" if thread["state"] == "open" else "closed"
         }
         return Reply(200, shown | ({"pull_request": {}} if "branch" in thread else {}))
+
+    def issues(self, request):
+        wanted = set(request.query["labels"].lower().split(","))
+        issues = [
+            each
+            for each in (self.issue(request, number).body for number in self.hub.threads)
+            if each["state"] == request.query["state"]
+            and wanted <= {label["name"].lower() for label in each["labels"]}
+        ]
+        return self._page(request, issues if request.query.get("direction") == "asc" else issues[::-1])
 
     def listed(self, request, number, kind):
         return self._page(request, self._thread(number)[kind])

@@ -5,8 +5,10 @@ import os
 import click
 
 from ...supervisor.client import foreground
+from ...supervisor.client.overnight import queue_views, spending_today
 from ...supervisor.protocol.text import count, literal
 from ...supervisor.protocol.types import MOVING, Refusal
+from ..present import overnight
 from . import options
 from .output import print_json
 
@@ -14,28 +16,34 @@ from .output import print_json
 @click.command()
 @options.as_json
 def status(as_json: bool) -> None:
-    """Whether the supervisor is running."""
+    """The supervisor, today's spending and the tracker queues."""
     client = options.client()
     process = client.supervisor()
     with client.snapshot() as snapshot:
         statuses = [job.status for job in snapshot.jobs(results=False)]
+        queues, (spent, limit) = queue_views(snapshot), spending_today(snapshot)
     counts = {status: statuses.count(status) for status in sorted(set(statuses))}
     if as_json:
         print_json(
             {"pid": process.pid if process else None, "home": str(client.state_folder), "jobs": counts}
+            | {"spent_usd": spent, "daily_usd": limit, "queues": queues}
         )
         return
     click.echo(
         f"The supervisor is running (pid {process.pid})." if process else "The supervisor is not running."
     )
     click.echo(f"Jobs: {', '.join(f'{number} {status}' for status, number in counts.items()) or 'none'}.")
+    if spent or limit:
+        click.echo(f"Spent: {overnight.spending(spent, limit)}.")
+    for queue in queues:
+        click.echo(overnight.describe(queue))
 
 
 @click.command()
 @options.as_json
 @options.yes
 def serve(as_json: bool) -> None:
-    """Run the supervisor in the foreground. It continues interrupted jobs."""
+    """Run the supervisor in the foreground. It continues interrupted jobs, and polls trackers."""
     client = options.client()
 
     def announce() -> None:
