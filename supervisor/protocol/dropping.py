@@ -12,7 +12,7 @@ class HunkRange:
     old_lines: int
     new_start: int
     new_lines: int
-    since: int | None = None  # the step that the old side is of. None is the base of the job's change
+    since: int | None = None  # the old side is the job's change at this step. None is the change's base
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ import stat
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from ..core import interdiff
 from ..core.change import as_in_git
 from ..core.checkpoint import GITLINK, Change, Entry, File, path_bytes, path_text
 from ..core.drop import Edits, without_hunk
@@ -85,32 +86,40 @@ def _without_files(reader: Reader, job: int, paths: Sequence[str], at: int) -> E
         change.base == reader.row(job).base
     ):  # a file that the job took uncommitted goes back to how it took it
         wanted |= {each.path: each.after for each in change.users_own if each.path in wanted}
-    checkpoint = reader.checkpoint(job, at)
-    recorded = checkpoint.paths if checkpoint else {}
-    now = {each.path: recorded.get(each.path, each.after) for each in chosen}
+    now = _recorded(reader, job, at, {each.path: each.after for each in chosen})
     _require_covered(now)
     return _edits_to(reader, job, f"the change to {_listed(paths)}", now, _tree(reader, job, wanted), wanted)
 
 
 def _without_hunk(reader: Reader, job: int, hunk: HunkRange, shown_at: int) -> Edits:
-    if hunk.since is None:
-        shown = change_at(reader, job, shown_at).files
-    else:
-        shown = reader.changes(job, reader.resolve(job, hunk.since), shown_at)
+    change = change_at(reader, job, shown_at)
+    shown = change.files
+    if hunk.since is not None:
+        shown = interdiff.between(change_at(reader, job, reader.resolve(job, hunk.since)), change)
     by_path, path = {each.path: each for each in shown}, hunk.path
     if path not in by_path:
         raise Refusal(f"Job {job} has not changed {path}. Look at the change again.")
     _, old, new = by_path[path]
     if old is None and (old_name := _renames(reader, job, shown).get(path)):
         old = by_path[old_name].before
-    key = path_bytes(path)
+    key, now = path_bytes(path), _recorded(reader, job, shown_at, {path: new})
+    if as_in_git(now[path]) != as_in_git(new):
+        raise Refusal(
+            f"{path} is not in the worktree as it is shown, so nothing is dropped. Change it there."
+        )
     wanted = _tree(reader, job, {path: old})
     current = _tree(reader, job, {path: new})
     # A file that was added, deleted or turned into a link has no smaller part to drop.
     if wanted and current and stat.S_IFMT(wanted[key][0]) == stat.S_IFMT(current[key][0]):
         wanted = {key: (current[key][0], without_hunk(wanted[key][1], current[key][1], hunk))}
     subject = f"the hunk at {path}:{max(hunk.new_start, 1)}"
-    return _edits_to(reader, job, subject, {path: new}, wanted, {path: old})
+    return _edits_to(reader, job, subject, now, wanted, {path: old})
+
+
+def _recorded(reader: Reader, job: int, at: int, files: Files) -> Files:
+    """What really stands at these paths. A change has a large file's commit, and nothing for an ignored one."""
+    checkpoint = reader.checkpoint(job, at)
+    return {path: checkpoint.paths.get(path, entry) if checkpoint else entry for path, entry in files.items()}
 
 
 def _chosen(
