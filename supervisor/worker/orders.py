@@ -27,6 +27,9 @@ from .setup_teardown import copy_files, remove_worktree
 async def open_worktree(context: WorkerContext, order: m.OpenWorktree) -> m.WorktreeOpened:
     recorder, stored = context.recorder, order.stored
     await context.packs.unpack()
+    if recorder.is_open_as(order):  # the last attempt has just ended with a full scan
+        await recorder.in_workspace(Workspace.refresh)
+        return m.WorktreeOpened(built=False)
     left = order.left if context.worktree.exists() else None
     notices = await recorder.open(context.paths, order.model_copy(update={"stored": left or stored}))
     if left and stored:
