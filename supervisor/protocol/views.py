@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache
 from typing import Any, Literal, cast
 
+from .queues import QueueView
 from .types import MOVING, JobAction, LeftOut, Note, Origin, SandboxName, Status, Step
 
 INLINE = "*"
@@ -53,6 +54,8 @@ class JobView:
     onto: str | None
     landed: str | None  # the commit
     pr_url: str | None
+    issue: str | None  # its URL
+    queue: str | None  # the tracker queue that made it
     worker: str = field(metadata={"json": "on"})
     sandbox: SandboxName | None  # None until it is known, as on another machine
     can: frozenset[JobAction] = field(metadata={"json": None})  # what can be done to it now
@@ -206,8 +209,10 @@ class Board:
     jobs: dict[int, JobView] = field(default_factory=dict[int, JobView])
     requests: list[RequestView] = field(default_factory=list[RequestView])
     supervised: bool = False
-    spent: float | None = None  # dollars, by the attempts that have run since a given time
+    spent: float | None = None  # dollars since a given time, removed jobs included
     versions: dict[int, object] = field(default_factory=dict[int, object], compare=False)
+    daily_usd: float | None = None  # the limit, while a supervisor runs
+    queues: list[QueueView] = field(default_factory=list[QueueView])
 
 
 @dataclass(frozen=True)

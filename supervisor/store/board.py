@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from ..protocol.types import Step
 from ..protocol.views import Board
-from . import jobs, requests
+from . import jobs, queues, requests, spending
 from .reader import Reader
 
 CUT_TITLE = 2_000  # characters: a call's title of this length is only the start of its command
@@ -21,9 +21,10 @@ def board(reader: Reader, last: Board, since: float) -> Board:
         }
     else:
         listed = {job.id: job for job in jobs.listing(reader)}
-    sql = "SELECT sum(cost_usd) FROM attempts WHERE NOT inherited AND coalesce(ended_at >= ?, 1)"
-    spent = reader.db.execute(sql, (since,)).fetchone()[0]
-    return Board(listed, requests.pending(reader), reader.supervised, spent, versions)
+    spent, limit = spending.since(reader, since), spending.limit(reader)
+    return Board(
+        listed, requests.pending(reader), reader.supervised, spent, versions, limit, queues.listing(reader)
+    )
 
 
 def version(reader: Reader, job: int) -> int | None:

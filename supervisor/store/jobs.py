@@ -192,6 +192,8 @@ def _view(
         onto=state.onto,
         landed=state.landed,
         pr_url=state.pr_url,
+        issue=state.issue,
+        queue=state.queue,
         worker=state.worker,
         sandbox=state.sandbox,
         can=available_actions(state.status, working=state.working, landed=bool(state.landed), asking=asking),

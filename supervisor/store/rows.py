@@ -27,6 +27,8 @@ class JobState(NamedTuple):
     landed: str | None
     checkpoints_freed: bool
     pr_url: str | None
+    issue: str | None
+    queue: str | None
     input_tokens: int
     output_tokens: int
     cost_usd: float | None
@@ -59,6 +61,8 @@ class JobState(NamedTuple):
             landed=state["landed"],
             checkpoints_freed=state["freed"],
             pr_url=state["pr_url"],
+            issue=state["issue"],
+            queue=state["queue"],
             input_tokens=state["input_tokens"],
             output_tokens=state["output_tokens"],
             cost_usd=state["cost_usd"],

@@ -50,6 +50,8 @@ def fields(job: JobDetail) -> dict[str, list[str]]:
         "agent": [line(agent(job))],
         "on": [line(job.worker)] if job.worker != LOCAL else [],
         "sandbox": [job.sandbox] if job.sandbox else [],
+        "issue": [line(job.issue)] if job.issue else [],
+        "queue": [line(job.queue)] if job.queue else [],
         "pr": [line(job.pr_url)] if job.pr_url else [],
         "change": [f"+{job.added:,} -{job.removed:,}"] if job.added or job.removed else [],
         "left out": [line(str(each)) for each in job.left_out],
