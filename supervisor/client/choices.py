@@ -41,6 +41,11 @@ def workflow_names(client: Client, folder: str) -> list[str]:
     return sorted(settings.workflow_names, key=lambda name: name != settings.workflow)
 
 
+def configured_checks(client: Client, folder: str) -> list[str]:
+    """The checks that a job in this folder gets, unless it is given others."""
+    return list(_settings(client, folder).checks)
+
+
 def _settings(client: Client, folder: str) -> config.Settings:
     inside = Path(folder)
     top = next((each for each in (inside, *inside.parents) if (each / ".git").exists()), inside)
