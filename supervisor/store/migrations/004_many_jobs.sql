@@ -18,34 +18,6 @@ CREATE TABLE reviews (
     agent    TEXT,           -- the reviewer, if it was no person
     comments TEXT NOT NULL,  -- JSON
     PRIMARY KEY (job, step)
-
--- These two are derived, and outlive their job: removing one gives back neither its money nor its issue.
-CREATE TABLE spending (
-    job     INTEGER NOT NULL,
-    quarter INTEGER NOT NULL,  -- the Unix time at which a quarter of an hour begins
-    usd     REAL NOT NULL,
-    PRIMARY KEY (job, quarter)
-) WITHOUT ROWID;
-CREATE INDEX spending_by_time ON spending (quarter);
-
-CREATE TABLE taken_issues (
-    job INTEGER PRIMARY KEY,
-    key TEXT NOT NULL,  -- as its queue lists it
-    url TEXT NOT NULL
-);
-
--- Not derived: what the supervisor keeps of the budget and the tracker queues. See spending.py, queues.py, told.py.
-CREATE TABLE daily_limit (usd REAL);
-CREATE TABLE rate_limits (host TEXT PRIMARY KEY, until REAL NOT NULL);
-CREATE TABLE told (news TEXT PRIMARY KEY, at REAL NOT NULL);
-CREATE TABLE polls (
-    repo      TEXT NOT NULL,
-    name      TEXT NOT NULL,
-    open      INTEGER NOT NULL,
-    most      INTEGER,
-    waiting   INTEGER NOT NULL,
-    polled_at REAL NOT NULL,
-    problem   TEXT
 );
 
 -- These two are derived, and outlive their job: removing one gives back neither its money nor its issue.
