@@ -158,10 +158,6 @@ class Snapshot:
         rewind, _ = self.reader.lineage(job)[0]
         return rewind - 1 if rewind else None
 
-    def conversation(self, job: int, at: int, most: int) -> list[Step]:
-        """The last steps in which agents and people said something to each other."""
-        return board.conversation(self.reader, job, at, most)
-
     def author(self, job: int, step: int) -> str:
         """Who is behind a step that is no agent's."""
         return board.author(self.reader, job, step)

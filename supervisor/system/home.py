@@ -63,6 +63,10 @@ class Home:
     def approvals(self) -> Path:
         return self.state / "approvals.txt"
 
+    @property
+    def drafts(self) -> Path:
+        return self.state / "drafts"
+
     def announce(self, supervisor: Process) -> None:
         """Tell clients which process is the supervisor."""
         partial = self.identity.with_suffix(".partial")
@@ -76,8 +80,8 @@ class Home:
         return None
 
     def live(self, job: int) -> Path:
-        """Return the file that holds the message which a job's model is in the middle of."""
-        return self.state / f"live-{job}.txt"
+        """Return the file that holds what a job is writing this moment."""
+        return self.state / f"live-{job}.json"
 
     def database_size(self) -> int:
         return sum(

@@ -65,11 +65,22 @@ def verb(step: Step) -> str:
     return step.tool or step.kind
 
 
+def names_its_files(step: Step) -> bool:
+    """Whether its title says which files it changed."""
+    return step.tool == "edit" and all(path in step.title for path in step.files)
+
+
+def changed_files(step: Step) -> str:
+    first, *others = step.files
+    name = line(first if len(first) <= 30 else first.rpartition("/")[2], 30)
+    return f"{name} and {len(others):,} more" if others else name
+
+
 def outcome(step: Step) -> str:
     """What came of a step: its files, anything but success, and its time."""
     parts: list[str] = []
     if step.files:
-        files = count(len(step.files), "file")
+        files = count(len(step.files), "file") if names_its_files(step) else changed_files(step)
         parts.append(f"{files} (shared)" if step.shared else files)
     if step.status != "ok" and step.kind != "control":
         parts.append(step.status)

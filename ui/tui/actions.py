@@ -85,7 +85,7 @@ def _why_not(action: JobAction, target: SelectedJob) -> str:
     if job.landed:
         return f"Job {job.id} has landed. Press m to start a follow-up."
     if target.request:
-        return f"Job {job.id} waits for your answer. Press i for the inbox."
+        return f"Job {job.id} waits for your answer. Press m to reply."
     if job.status == "completed":
         return f"Job {job.id} is completed. Press m to ask for more, or w to rewind it."
     if job.status == "cancelled":
@@ -164,7 +164,7 @@ SECTIONS = {
         ),
     ],
     "Saying": [
-        Action("n", "new", "Start a job", Anywhere(lambda: dialogs.starting.NewJobForm)),
+        Action("n", "new", "Start a job", Anywhere(lambda: dialogs.new_job.NewJob)),
         Action(
             "",
             "adopt",
@@ -172,7 +172,8 @@ SECTIONS = {
             Anywhere(lambda: dialogs.adopting.AdoptForm),
         ),
         Action("", "import", "Take in a job from a bundle", Anywhere(lambda: dialogs.starting.import_)),
-        Action("m", "tell", "Give feedback; it reopens a completed job", "tell", needs="tell"),
+        Action("m", "tell", "Reply in Talk; it reopens a completed job", "tell", needs="tell"),
+        Action("y", "approve", "Decide the job's request, once Talk shows it", "approve", needs="any job"),
         Action(
             "i",
             "inbox",

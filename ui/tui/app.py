@@ -14,6 +14,7 @@ from ...supervisor.protocol.types import MOVING
 from ...supervisor.protocol.views import Board
 from . import attention
 from .background import finish_reads
+from .key_names import with_keys
 from .main_screen import MainScreen
 from .sender import CommandSender
 from .theme import DARK, LIGHT
@@ -89,8 +90,8 @@ class Outlast(App[None]):
         timeout: float | None = None,
         markup: bool = False,
     ) -> None:
-        """Every widget's toasts come through here, and all are literal."""
-        text = middle_cut(literal(message), 1_000)
+        """Every widget's toasts come through here, and all are literal, and name keys."""
+        text = middle_cut(with_keys(literal(message)), 1_000)
         super().notify(text, title=literal(title), severity=severity, timeout=timeout, markup=False)
 
     def action_help_quit(self) -> None:

@@ -13,7 +13,7 @@ from .pages import diff, live_job, record, step
 from .pages.rows import Page, Row, page
 
 TABS = ("Diff", "Output", "Record", "Brief", "Live")
-AT_A_STEP = {"Output": step.output, "Record": record.record, "Brief": step.brief}
+AT_A_STEP = {"Record": record.record, "Brief": step.brief}
 SAMPLING = 2.0  # seconds between two samples of the processes
 
 
@@ -23,15 +23,19 @@ class SelectedStep(NamedTuple):
     step: Step | None  # None until it is read
     following: bool
     mark: int | None
+    printed: str  # so far, if it is a running call
 
 
 class Detail(Pager):
+    ALLOW_SELECT = True
+
     def __init__(self, client: Client) -> None:
         super().__init__(client)
         self.tab = TABS[0]
         self._selection: SelectedStep | None = None
         self._samples = 0
         self._about = ""
+        self._hit = 0  # the row that was last found
 
     def on_mount(self) -> None:
         self._sampler = self.set_interval(SAMPLING, self._sample, pause=True)
@@ -63,6 +67,28 @@ class Detail(Pager):
         self._title()
         self.shown = page if same else None
         super().present(page, rows)
+        if self._selection and self._selection.printed and self.tab in ("Diff", "Output"):
+            self.action_move(len(rows))
+
+    def find(self, text: str, *, skip: int = 0) -> bool:
+        """Scroll to the nearest row that holds a text. `skip` is 1 for the next such row, and -1 for the last."""
+        self.seek(text)
+        hits = [
+            index
+            for index, row in enumerate(self.rows)
+            if text and text.casefold() in str(row.text).casefold()
+        ]
+        if not hits:
+            return False
+        start = self._hit + skip if skip else self.scroll_offset.y
+        ahead = (
+            [index for index in hits if index <= start][::-1]
+            if skip < 0
+            else [index for index in hits if index >= start]
+        )
+        self._hit = ahead[0] if ahead else hits[-1 if skip < 0 else 0]
+        self.reveal(max(self._hit - 2, 0), 5)
+        return True
 
     def action_tab(self, name: str) -> None:
         self.open_tab(name)
@@ -97,6 +123,8 @@ class Detail(Pager):
         job, at = chosen.job.id, chosen.at
         if self.tab == "Live":
             return page(live_job.live, job), "now"
+        if self.tab == "Output" or (self.tab == "Diff" and chosen.printed and chosen.mark is None):
+            return page(step.output, job, at, chosen.printed), f"step {at}"
         if self.tab != "Diff":
             return page(AT_A_STEP[self.tab], job, at), f"step {at}"
         if chosen.mark is not None and chosen.mark != at:

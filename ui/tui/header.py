@@ -4,9 +4,10 @@ from textual.content import Content
 from textual.widget import Widget
 
 from ...supervisor.protocol.views import JobView, RequestView
-from ..present import jobs, wording
+from ..present import jobs, questions, wording
 from ..present.wording import line
 from . import theme
+from .key_names import with_keys
 from .target import SelectedJob
 from .view import VIEWS, ViewName
 
@@ -48,7 +49,7 @@ def asking(request: RequestView) -> str:
     if request.about == "write":
         return f"Asks to {line(request.text, 600)}"
     lead = {"permission": "Asks to run", "question": "Asks", "gate": "Waits for your approval"}
-    return f"{lead[request.kind]}: {line(request.text, 600)}".removesuffix(": ")
+    return f"{lead[request.kind]}: {line(questions.parts(request)[0], 600)}".removesuffix(": ")
 
 
 def _tab(name: ViewName, opened: bool) -> Content:
@@ -59,7 +60,7 @@ def _tab(name: ViewName, opened: bool) -> Content:
 
 def _state(target: SelectedJob) -> Content:
     job = target.job
-    why = asking(target.request) if target.request else wording.reason(job)
+    why = asking(target.request) if target.request else with_keys(wording.reason(job))
     return Content.assemble(theme.status(job.status), (f"  {why}", theme.MUTED if job.landed else "$warning"))
 
 

@@ -253,6 +253,16 @@ class MainScreen(Screen[None]):
         await self.action_view("talk")
         await self.panes.views["talk"].run_action("reply")
 
+    async def action_approve(self) -> None:
+        """From outside Talk. Only what was in view already is decided."""
+        target, seen = self.target, self.panes.view is not None and self.panes.opened == "talk"
+        if not (target and target.request):
+            self.notify("Nothing waits for an approval here.")
+        elif seen and target.request.kind != "question":
+            await self.panes.views["talk"].run_action("approve")
+        else:
+            await self.action_view("talk")
+
     async def action_review(self) -> None:
         await self.action_view("review")
         target = self.target
@@ -297,6 +307,12 @@ class MainScreen(Screen[None]):
     def action_zoom(self) -> None:
         self.panes.zoomed = not self.panes.zoomed
         self._show_job()
+
+    def on_text_selected(self) -> None:
+        from .copying import copy
+
+        if text := self.get_selected_text():
+            copy(self, text)
 
     def on_descendant_focus(self) -> None:
         """Perhaps by the mouse."""

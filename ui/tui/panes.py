@@ -20,7 +20,7 @@ def view_class(name: ViewName) -> type[View]:
 
             return TalkView
         case "review":
-            from .trace_view import TraceView as ReviewView
+            from .review.view import ReviewView
 
             return ReviewView
         case "trace":

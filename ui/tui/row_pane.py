@@ -1,5 +1,6 @@
 """The base of every scrolling pane. Only the rows in view are ever drawn."""
 
+import re
 from typing import ClassVar
 
 from textual import events
@@ -7,12 +8,14 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
+from textual.selection import Selection
 from textual.strip import Strip
 from textual.style import Style
 from textual.visual import Visual
 
 FAR = 2**62
 MOST_KEPT = 512  # drawn rows
+FOUND = "bold $background on $warning"
 CURSOR, NO_CURSOR = Content.styled("▌", "$primary"), Content(" ")
 
 
@@ -48,6 +51,7 @@ class RowPane(ScrollView, can_focus=True, inherit_bindings=False):
     def __init__(self, *, id: str | None = None) -> None:
         super().__init__(id=id)
         self.auto_links = False
+        self.sought = ""  # a text that is marked wherever it stands
         self._drawn: dict[object, Strip] = {}
         self._painted: dict[int, tuple[object, bool]] = {}  # what each line in view shows
         self._styles_now = (1, Style(), Style())  # the room, and a row's style without and with the cursor
@@ -101,6 +105,18 @@ class RowPane(ScrollView, can_focus=True, inherit_bindings=False):
         if stale:
             self.refresh(*(Region(0, y, width, 1) for y in stale))
 
+    def seek(self, text: str) -> None:
+        self.sought = text
+        self.refresh()
+
+    def get_selection(self, selection: Selection) -> tuple[str, str]:
+        """For the mouse, in a pane that sets ALLOW_SELECT. A selection counts the cursor's column too."""
+        spans = ((index, selection.get_span(index)) for index in range(self.virtual_size.height))
+        rows = [(f" {self.row(index).plain}", span) for index, span in spans if span]
+        return "\n".join(
+            text[max(start, 1) : None if end < 0 else end].rstrip() for text, (start, end) in rows
+        ), "\n"
+
     def label(self, title: Content | None, subtitle: Content | None) -> None:
         """Setting a border's label repaints the pane, even with the same text."""
         if title is not None and title.markup != self.border_title:
@@ -117,17 +133,24 @@ class RowPane(ScrollView, can_focus=True, inherit_bindings=False):
         identity, cursor = self._painted[y] = self._appearance(index)
         room, plain_style, cursor_style = self._styles_now
         style = cursor_style if cursor else plain_style
-        key = (identity, cursor, style, room)
+        selected = self.text_selection.get_span(index) if self.text_selection else None
+        key = (identity, cursor, style, room, selected, self.sought)
         if key not in self._drawn:
             if len(self._drawn) > MOST_KEPT:
                 self._drawn.clear()
-            self._drawn[key] = self._draw(index, cursor, style, room)
-        return self._drawn[key]
+            self._drawn[key] = self._draw(index, cursor, style, room, selected)
+        return self._drawn[key].apply_offsets(0, index) if self.ALLOW_SELECT else self._drawn[key]
 
     def _appearance(self, index: int) -> tuple[object, bool]:
         return self.identity(index), self.has_cursor(index)
 
-    def _draw(self, index: int, cursor: bool, style: Style, room: int) -> Strip:
+    def _draw(
+        self, index: int, cursor: bool, style: Style, room: int, selected: tuple[int, int] | None
+    ) -> Strip:
         row = (CURSOR if cursor else NO_CURSOR) + self.row(index).truncate(room, ellipsis=True)
+        if self.sought:
+            row = row.highlight_regex(re.compile(re.escape(self.sought), re.IGNORECASE), style=FOUND)
+        if selected:
+            row = row.stylize("reverse", selected[0], None if selected[1] < 0 else selected[1])
         strips = Visual.to_strips(self, row, room + 2, 1, style, apply_selection=False)
         return Strip.join(strips).adjust_cell_length(room + 2, style.rich_style)

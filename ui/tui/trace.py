@@ -50,6 +50,8 @@ class LoadedSteps(NamedTuple):
 
 
 class Trace(RowPane):
+    ALLOW_SELECT = True
+
     def __init__(self, client: Client, moved: Callable[[], None]) -> None:
         super().__init__()
         self.latest = -1
@@ -88,6 +90,7 @@ class Trace(RowPane):
             self._job, self.latest = (job.id, job.step) if job else (None, -1)
             self.picked, self.mark = self._places.get(self._job, (None, None))
             self.steps, self.step_filter, self._streamed = {}, StepFilter(), ""
+            self.sought = ""
             self._window = self._version = None
             self._set_order(range(self.latest + 1))
             self._reveal_cursor()
@@ -119,6 +122,7 @@ class Trace(RowPane):
 
     def set_filter(self, step_filter: StepFilter) -> None:
         self.step_filter = step_filter
+        self.seek(step_filter.text)
         if self._job and step_filter.active:
             self._filter_feed.want((self._job, step_filter))
         else:
@@ -276,5 +280,7 @@ class Trace(RowPane):
         fresh = self._filtered is None or self._order is not self._filtered.steps
         self._filtered = filtered
         self._set_order(filtered.steps)
-        if fresh:
+        if fresh and filtered.steps and self.step_filter.text:  # select the nearest hit that is not later
+            self.pick(filtered.steps[max(bisect_left(filtered.steps, self.cursor + 1) - 1, 0)])
+        elif fresh:
             self._reveal_cursor()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import ClassVar, Protocol, runtime_checkable
 
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Horizontal
 from textual.content import Content
 from textual.widget import Widget
@@ -84,7 +84,6 @@ class Choice(Widget, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
         bound("left", "move(-1)"),
         bound("right,space", "move(1)"),
-        Binding("enter", "screen.submit"),
     ]
 
     def __init__(self, options: Mapping[str, str], moved: Callable[[str], None] = lambda _: None) -> None:

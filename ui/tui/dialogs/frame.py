@@ -13,6 +13,7 @@ from textual.widgets import Button, Static
 
 from ....supervisor.protocol.text import literal
 from ....supervisor.protocol.types import Refusal
+from ..key_names import with_keys
 from ..pager import Pager
 from ..pages.rows import Page
 from ..row_pane import bound
@@ -24,7 +25,7 @@ class Dialog(ModalScreen[None]):
     CSS_PATH = "dialog.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
         bound("escape", "close"),
-        bound("tab", "app.focus_next"),
+        bound("tab", "next_field"),
         bound("shift+tab", "app.focus_previous"),
     ]
     HINT = "Esc closes"
@@ -46,6 +47,9 @@ class Dialog(ModalScreen[None]):
             frame.border_title = Content(self.heading)
             yield from self.body()
             yield Horizontal(self.hint, *self.buttons(), id="buttons")
+
+    def action_next_field(self) -> None:
+        self.focus_next()
 
     def action_close(self) -> None:
         if self.is_active:
@@ -158,4 +162,4 @@ class Confirm(Form):
 def confirm_forcing(sender: CommandSender, explanation: str, forced: Submission) -> Confirm:
     """Show why the supervisor wants a confirmation, and offer to force the command."""
     heading = f"{forced.label.capitalize()} anyway?"
-    return Confirm(sender, heading, [prose(literal(explanation))], lambda _: forced)
+    return Confirm(sender, heading, [prose(with_keys(literal(explanation)))], lambda _: forced)

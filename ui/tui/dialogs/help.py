@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from textual.content import Content
 
 from ....supervisor.client.snapshot import Snapshot
-from .. import theme
+from .. import prompt, theme
 from ..actions import SECTIONS
 from ..pages.rows import Row, page, sections
 from ..panes import view_class
@@ -30,15 +30,18 @@ def _keys(_: Snapshot, opened: ViewName, leaving: str) -> Iterator[Row]:
     """Those of the view that is open come first."""
     moving = [_row(key, "", does) for key, does in (MOVING_ABOUT | {"q Ctrl+C": leaving}).items()]
     views = {
-        f"In {name.title()}": [_row(key.shown, "", key.help) for key in view_class(name).KEYS]
+        f"In {name.title()}": [_row(key.shown, "", key.help) for key in view_class(name).KEYS if key.shown]
         for name in VIEWS
     }
     acting = {
         title: [_row(action.key or ":", action.name, action.help) for action in actions]
         for title, actions in SECTIONS.items()
     }
+    replying = [_row(key, "", does) for key, does in prompt.KEYS.items()]
     own = f"In {opened.title()}"
-    return sections({"Moving about": moving, own: views.pop(own), **acting, **views})
+    return sections(
+        {"Moving about": moving, own: views.pop(own), "In the reply box": replying, **acting, **views}
+    )
 
 
 def _row(key: str, name: str, does: str) -> Row:

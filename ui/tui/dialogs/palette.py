@@ -32,7 +32,13 @@ class Palette(Finder):
             await self._act(str(value))
 
     def _rows(self, _: Snapshot, typed: str) -> list[Row]:
-        return [*self._actions(typed), *self._jobs(typed)] or [hint("Nothing has that name.")]
+        number = typed.removeprefix("job").strip()
+        jobs, actions = list(self._jobs(typed, number)), list(self._actions(typed))
+        return (
+            [*jobs, *actions]
+            if number.isdigit() and jobs
+            else [*actions, *jobs] or [hint("Nothing has that name.")]
+        )
 
     def _actions(self, typed: str) -> Iterator[Row]:
         found = [
@@ -48,8 +54,9 @@ class Palette(Finder):
             about = (why, theme.FAINT) if why else (action.help, theme.MUTED)
             yield clipped((f"{action.key:2} ", theme.KEY), name, about, value=action.name)
 
-    def _jobs(self, typed: str) -> Iterator[Row]:
-        jobs = reversed(self.sender.board.jobs.values())
+    def _jobs(self, typed: str, number: str) -> Iterator[Row]:
+        """The job with exactly that number comes first, and then the newest."""
+        jobs = sorted(self.sender.board.jobs.values(), key=lambda job: (str(job.id) != number, -job.id))
         for job in islice((job for job in jobs if holds(typed, f"job {job.id}", job.title)), MOST_JOBS):
             name = (f"   {'job ' + str(job.id):17}", "bold")
             yield clipped(name, theme.status(job.status), "  ", line(job.title), value=job.id)

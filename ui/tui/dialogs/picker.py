@@ -32,7 +32,7 @@ class PickerOptions(NamedTuple):
 
 
 class AgentPicker(Chooser):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "screen.submit"), bound("space", "tick")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "explain"), bound("space", "tick")]
 
     def __init__(
         self,
@@ -41,10 +41,11 @@ class AgentPicker(Chooser):
         *,
         many: bool = False,
         moved: Callable[[], None] = lambda: None,
+        first: AgentChoice | None = None,
     ) -> None:
         """With `many`, Space ticks several."""
         super().__init__(client, page(_agents, client, options), moved=moved)
-        self._many = many
+        self._many, self.value = many, first
         self._ticked: list[str] = []
         self._options = options
         self._records: dict[str, str] = {}
@@ -72,6 +73,10 @@ class AgentPicker(Chooser):
         if not self.agent:
             raise Refusal("No agent is chosen. `outlast doctor` says how to install one.")
         return self._ticked or [self.agent.name]
+
+    def action_explain(self) -> None:
+        """Enter starts no agent: it may be the end of a word that was typed outside a box."""
+        self.notify("Ctrl+S sends this, and Esc cancels it.")
 
     def action_tick(self) -> None:
         agent = self.agent

@@ -1,12 +1,15 @@
-"""Making a job."""
+"""Making a job with all of its choices, and importing one."""
 
 import shlex
 from pathlib import Path
 
-from ....supervisor.client import bundles, new_job
+from textual.widgets import Input
+
+from ....supervisor.client import bundles, drafts, new_job
 from ....supervisor.client.client import Client, Sent
 from ....supervisor.client.snapshot import Snapshot
 from ....supervisor.protocol.types import Refusal
+from ....supervisor.protocol.views import AgentChoice
 from ...present.wording import line
 from ..background import Feed
 from ..sender import CommandSender, Submission
@@ -39,12 +42,13 @@ CONFLICTS: dict[new_job.Conflict, str] = {  # in the form's own words
 
 
 class NewJobForm(Form):
-    def __init__(self, sender: CommandSender) -> None:
+    def __init__(self, sender: CommandSender, goal: str, agent: AgentChoice | None) -> None:
+        self._check = word("check", "Check", "A command that must pass, such as pytest -q")
         self._workflows = Choice({"": "default"})
         parts = [
-            text("goal", "Goal", "What should the agent do?", tall=True),
-            Field("agent", "Agent", AgentPicker(sender.client, PickerOptions(sender.folder))),
-            word("check", "Check", "A command that must pass, such as pytest -q"),
+            text("goal", "Goal", "What should the agent do?", goal, tall=True),
+            Field("agent", "Agent", AgentPicker(sender.client, PickerOptions(sender.folder), first=agent)),
+            self._check,
             Field("workflow", "Workflow", self._workflows),
             prose("The rest of the spec, all optional", "part"),
             *(text(name, name.replace("_", " ").capitalize(), hint) for name, hint in SPEC_HINTS.items()),
@@ -69,13 +73,28 @@ class NewJobForm(Form):
         )
 
     def on_mount(self) -> None:
-        self._feed = Feed(self, self.sender.client, self._read_workflows, self._workflows.offer)
+        self._feed = Feed(self, self.sender.client, self._read_settings, self._show_settings)
         self._feed.want(self.sender.folder)
 
-    def _read_workflows(self, _: Snapshot, folder: str) -> dict[str, str]:
-        from ....supervisor.client.choices import workflow_names  # the settings are slow to load
+    def action_close(self) -> None:
+        """The goal is the same draft as in the short form."""
+        goal = self._fields[0]
+        if goal.typed and not self._sending:
+            drafts.save(self.sender.client, drafts.NEW_JOB, goal.typed)
+        super().action_close()
+        self.sender.drafts.get(self.heading, {}).pop(goal.key, None)
 
-        return {name: name for name in workflow_names(self.sender.client, folder)}
+    def _read_settings(self, _: Snapshot, folder: str) -> tuple[list[str], list[str]]:
+        from ....supervisor.client import choices  # the settings are slow to load
+
+        client = self.sender.client
+        return choices.workflow_names(client, folder), choices.configured_checks(client, folder)
+
+    def _show_settings(self, settings: tuple[list[str], list[str]]) -> None:
+        workflows, checks = settings
+        self._workflows.offer({name: name for name in workflows})
+        if checks:
+            self._check.query_one(Input).placeholder = line(f"As configured: {', '.join(checks)}")
 
     def _run(self, values: FormValues) -> Submission:
         try:
@@ -87,7 +106,9 @@ class NewJobForm(Form):
         def send(client: Client) -> Sent:
             if not folder.is_dir():
                 raise Refusal(f"{folder} is not a folder. Name a checkout under Folder.")
-            return new_job.start(client, folder, options)
+            sent = new_job.start(client, folder, options)
+            drafts.save(client, drafts.NEW_JOB, "")
+            return sent
 
         return Submission("start a job", send, follow=True)
 

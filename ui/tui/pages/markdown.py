@@ -12,7 +12,8 @@ from textual.content import Content
 from ....supervisor.protocol.text import literal
 from ..theme import COLOURS
 
-AS_TEXT = {"html_inline": "text", "html_block": "code_block"}  # Rich would leave `List<T>` out
+# Rich would leave `List<T>` out, and run a program's lines together.
+AS_TEXT = {"html_inline": "text", "html_block": "code_block", "softbreak": "hardbreak"}
 ATTRIBUTES = ("bold", "italic", "underline", "strike", "dim")
 STYLES = Theme({"markdown.code": "cyan", "markdown.code_block": "none", "markdown.block_quote": "italic"})
 

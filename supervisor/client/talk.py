@@ -1,0 +1,76 @@
+"""What the Talk view reads: a job's transcript, what it is writing now, and what the reply box offers."""
+
+import os
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..protocol.live import Live
+from ..protocol.types import Step
+from ..protocol.views import RequestView
+from ..store import transcript
+from ..system.git import GitError, git
+from .client import Client
+from .snapshot import Snapshot
+
+MOST_HISTORY = 100
+
+
+class Excerpt(NamedTuple):
+    steps: list[Step]
+    more_before: bool
+    more_after: bool
+
+
+def excerpt(snapshot: Snapshot, job: int, step: int | None, reach: int) -> Excerpt:
+    """The transcript around a step, or its end."""
+    at = snapshot.latest_step(job) if step is None else step
+    steps, before, after = transcript.around(snapshot.reader, job, at, reach)
+    if not snapshot.supervised:  # then what is stored as running is not
+        steps = [snapshot.step(job, each.step) if each.status == "running" else each for each in steps]
+    return Excerpt(steps, before, after)
+
+
+def next_holding(snapshot: Snapshot, job: int, start: int, text: str, *, backward: bool) -> int | None:
+    return transcript.next_holding(snapshot.reader, job, start, text, backward=backward)
+
+
+def request_at(snapshot: Snapshot, job: int, step: int) -> RequestView | None:
+    return transcript.request_at(snapshot.reader, job, step)
+
+
+def agent_at(snapshot: Snapshot, job: int, step: int) -> str:
+    return snapshot.reader.state(job, step).agent
+
+
+def last_lines(snapshot: Snapshot, job: int, end: int) -> list[str]:
+    return transcript.last_lines(snapshot.reader, job, end)
+
+
+def line_counts(snapshot: Snapshot, job: int, step: int) -> tuple[int, int]:
+    """The lines that a step added and removed."""
+    from ..store import diffs
+
+    counts = diffs.counts(snapshot.reader, job, snapshot.reader.changes(job, step - 1, step))
+    return sum(each.added or 0 for each in counts), sum(each.removed or 0 for each in counts)
+
+
+def live(client: Client, job: int) -> Live:
+    return Live.read(client.home.live(job)) if client.supervisor() else Live()
+
+
+def history(snapshot: Snapshot, job: int | None) -> list[str]:
+    return list(dict.fromkeys(transcript.said_by_people(snapshot.reader, job, MOST_HISTORY)))
+
+
+def files(snapshot: Snapshot, folder: str, job: int | None) -> list[str]:
+    """The paths that a message may name. The job's own come first; git is never run in its worktree."""
+    changes = snapshot.work(job, snapshot.latest_step(job)) if job else []
+    listed: list[str] = []
+    with suppress(GitError):
+        listed = os.fsdecode(git(snapshot.job(job).repo if job else folder, "ls-files", "-z")).split("\0")[
+            :-1
+        ]
+    deleted = {change.path for change in changes if change.kind == "deleted"}
+    return [
+        path for path in dict.fromkeys([*(each.path for each in changes), *listed]) if path not in deleted
+    ]
