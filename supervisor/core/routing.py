@@ -7,6 +7,7 @@ from . import events as e
 from .job import Job
 from .state import Progress, Request
 from .steps import ask, back_to_writer, enter_stage, notice
+from .workflow import EXTRA_REVIEW
 
 
 def next_stage(job: Job, progress: Progress, step: int) -> list[e.Event]:
@@ -22,9 +23,20 @@ def next_stage(job: Job, progress: Progress, step: int) -> list[e.Event]:
 def agent_passed(job: Job, result: int, step: int) -> list[e.Event]:
     """A review judges the work, and is not its result."""
     stage, progress = job.stage, job.progress
+    if stage.name == EXTRA_REVIEW and job.pending_feedback is None:
+        return after_extra_review(job, step)
     if not stage.reviews:
         progress = replace(progress, result=result, plan=result if stage.read_only else progress.plan)
     return next_stage(job, progress, step)
+
+
+def after_extra_review(job: Job, step: int) -> list[e.Event]:
+    """It found no fault, so the job is as it was: completed, or at its gate."""
+    workflow, progress = job.plan.workflow, replace(job.progress, left_gate=None)
+    if job.progress.left_gate:
+        return [enter_stage(progress, workflow.stage(job.progress.left_gate), step)]
+    *_, last = workflow.path(workflow.stages[0])
+    return [enter_stage(progress, last, step), e.Held(status="completed", reason=caveats.reason(progress))]
 
 
 def due(job: Job, now: float) -> list[e.Event]:
