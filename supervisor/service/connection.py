@@ -10,6 +10,7 @@ from ..launch.contract import ARRIVAL, Launcher, Unreachable, WorkerError, Worke
 from ..launch.local import LocalLauncher
 from ..launch.pipe import PipeLauncher
 from ..protocol import messages as m
+from ..protocol.live import Live
 from ..protocol.types import LOCAL, Process, Refusal
 from ..settings import approvals
 from ..settings.config import SandboxSettings
@@ -100,7 +101,7 @@ class WorkerConnection:
         """Once this returns, the job has no process."""
         worker, self.handle, self._worktree_open = self.handle, None, False
         self._requests.clear()
-        self._show_live_text("")
+        self._show_live_text(m.LiveText(text=""))
         if worker:
             all_ended = await worker.dismiss(self._attempts_child())
             if worker.name != LOCAL:
@@ -214,7 +215,7 @@ class WorkerConnection:
                 case m.OpenRequest():
                     await self._requests.on_request(worker, message)
                 case m.LiveText():
-                    self._show_live_text(message.text)
+                    self._show_live_text(message)
                 case m.Query():
                     await self._answer(worker, message)
                 case m.OrderFailed():
@@ -232,11 +233,9 @@ class WorkerConnection:
         else:
             worker.send(m.Response(), found)
 
-    def _show_live_text(self, text: str) -> None:
-        """It is no part of the history: the whole message becomes a step."""
-        path = self._live.shared.home.live(self._live.job.id)
-        with suppress(OSError):
-            if text:
-                path.write_text(text, "utf-8")
-            else:
-                path.unlink()
+    def _show_live_text(self, live: m.LiveText) -> None:
+        job = self._live.job
+        outputs = {
+            job.running_calls[call]: text for call, text in live.outputs.items() if call in job.running_calls
+        }
+        Live(live.text, outputs).write(self._live.shared.home.live(job.id))

@@ -14,6 +14,7 @@ from ..sandbox.choose import NoSandbox
 from ..sandbox.job_sandbox import ORDINARY, Access
 from ..workspace.workspace import Workspace
 from .context import WorkerContext
+from .live_text import LiveTextSender
 from .programs import in_shell
 
 STOPPED = m.AttemptOver(ended=e.AttemptEnded(outcome="stopped"))
@@ -40,6 +41,7 @@ class Attempt:
         self.agent = order.agent.name if isinstance(order, m.RunAgent) else None
         self.env = context.programs.env | _extra_variables(order)
         self.mask = context.masker(self.env)
+        self.live = LiveTextSender(context.supervisor.post, self.mask)
         self.running_calls: set[str] = (
             set()
         )  # while there is one, `limits.tool` applies and not `limits.stall`
@@ -69,6 +71,7 @@ class Attempt:
             self.finish(STOPPED)
             working.cancel()
             timing.cancel()
+            self.live.end_all()
             self._count_worked_time()
             await self._end_processes()
         for clean_up in self.after_kill:
@@ -106,11 +109,14 @@ class Attempt:
         return m.AttemptOver(ended=ended)
 
     async def shell(
-        self, command: str, folder: Path, access: Access = ORDINARY, **env: str
+        self, command: str, folder: Path, access: Access = ORDINARY, call: str = "", **env: str
     ) -> tuple[int, str]:
-        """Run a shell command. Returns its exit code and its masked output."""
+        """Run a shell command. Returns its exit code and its masked output, which is shown live as the `call`'s."""
         self.alive()
-        code, output = await self.context.programs.run(in_shell(command), folder, env, access=access)
+        with self.live.output_of(call) as heard:
+            code, output = await self.context.programs.run(
+                in_shell(command), folder, env, access=access, heard=heard
+            )
         await self.block_if_over()  # it was we who ended it, so its code says nothing
         return code, self.mask(output)
 

@@ -1,7 +1,7 @@
 """What every order needs: the job's paths, the connection to the supervisor, the recorder and the program runner."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from ...adapters.child import cut
@@ -16,6 +16,11 @@ from .pack_transfer import PackTransfer
 from .process_tree import ProcessTree
 from .programs import ProgramRunner
 from .recorder import Recorder
+
+
+class CuttingMask(Mask):
+    def __call__(self, text: str) -> str:
+        return cut(super().__call__(unicode(text)))
 
 
 class WorkerContext:
@@ -51,7 +56,7 @@ class WorkerContext:
         if self.worker_name == LOCAL:
             neighbours.link(self.paths.repo, worktree)
 
-    def masker(self, *envs: Mapping[str, str]) -> Callable[[str], str]:
+    def masker(self, *envs: Mapping[str, str]) -> Mask:
         """A function that hides secrets, the job's and those in `envs`, and cuts a text to the output limit.
 
         Every text from a program passes through one on its way to the journal.
@@ -60,5 +65,4 @@ class WorkerContext:
         folders = {self.worktree, self.agent_folder, repo / self._subfolder}
         env_files = [path for path in self.copied_files if is_env_file(os.path.basename(path))]
         folders.update((self.worktree / path).parent for path in env_files)
-        mask = Mask(self.programs.env, *envs, *stored_variables(repo, *folders))
-        return lambda text: cut(mask(unicode(text)))
+        return CuttingMask(self.programs.env, *envs, *stored_variables(repo, *folders))

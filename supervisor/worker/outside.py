@@ -23,7 +23,7 @@ async def carry_out(attempt: Attempt, call: c.Call) -> c.OutsideResult | None:
     """Returns None for a kind of edit that only the agent can make."""
     folder = folder_of(attempt, call)
     if call.kind == "shell":
-        return await _run(attempt, call.title, Path(folder))
+        return await _run(attempt, call, Path(folder))
     if not (edit := file_edit(call)):
         return None
     try:
@@ -34,14 +34,15 @@ async def carry_out(attempt: Attempt, call: c.Call) -> c.OutsideResult | None:
     return c.OutsideResult(0, attempt.mask(f"Wrote {path}."))
 
 
-async def _run(attempt: Attempt, command: str, folder: Path) -> c.OutsideResult:
+async def _run(attempt: Attempt, call: c.Call, folder: Path) -> c.OutsideResult:
     shell = shutil.which("bash") or "/bin/sh"  # agents write for bash
     env = attempt.env | approved_push_env(attempt.context.paths)
     attempt.alive()
     try:
-        code, output = await attempt.context.programs.run(
-            [shell, "-c", command], folder, env, access=APPROVED
-        )
+        with attempt.live.output_of(call.id) as heard:
+            code, output = await attempt.context.programs.run(
+                [shell, "-c", call.title], folder, env, access=APPROVED, heard=heard
+            )
     except c.Failed as failed:  # as when the folder is gone
         code, output = 127, str(failed)
     await attempt.block_if_over()  # it was we who ended it, so its code says nothing

@@ -7,7 +7,7 @@ import asyncio
 import os
 import shutil
 import signal
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -78,10 +78,11 @@ class ProgramRunner:
         stdin: bytes = b"",
         *,
         access: Access = ORDINARY,
+        heard: Callable[[str], None] | None = None,
     ) -> tuple[int, str]:
         """Run an attempt's program to its end. Returns the exit code and the output, which is not masked."""
         child = await self.start(command, folder, env, merge_stderr=True, access=access)
-        return await child.communicate(stdin)
+        return await child.communicate(stdin, heard)
 
     async def run_outside_attempt(
         self, command: Sequence[str], folder: Path, env: Mapping[str, str], *, access: Access = ORDINARY

@@ -72,9 +72,10 @@ class SquashWork:
         if "GPG_TTY" in os.environ:  # lets gpg ask the person who typed `land` for a passphrase
             env["GPG_TTY"] = os.environ["GPG_TTY"]
         command = ["git", "commit", "--file=-"]
-        return await context.programs.run(
-            command, context.worktree, env, self._order.message.encode(), access=OUTSIDE
-        )
+        with self._attempt.live.output_of(CALL) as heard:
+            return await context.programs.run(
+                command, context.worktree, env, self._order.message.encode(), access=OUTSIDE, heard=heard
+            )
 
     async def _return_to_branch(self) -> Squashed:
         return await self._context.recorder.in_workspace(Workspace.end_squash)
