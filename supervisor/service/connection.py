@@ -127,10 +127,14 @@ class WorkerConnection:
         try:
             if isinstance(order, m.RunAgent):
                 self._agent_knows = order.told
+                self._live.shared.budget.agent_started(
+                    self._live.job.id, lambda: worker.send(m.StopAtNextCall())
+                )
                 await self.pass_on_feedback()
             result = await self._serve(worker)
         finally:
             self._agent_knows = None
+            self._live.shared.budget.agent_ended(self._live.job.id)
             self._requests.clear()
         assert isinstance(result, m.AttemptOver | m.TurnEnded)
         return result

@@ -47,6 +47,7 @@ class Attempt:
         )  # while there is one, `limits.tool` applies and not `limits.stall`
         self.awaits_command = False  # in the background, which counts as a running call until a sign of life
         self.stopping = False  # a stop was asked for, and may be waiting for the running calls
+        self.stops_at_next_call = False
         # The work may add to these. They run however the attempt ends.
         self.before_kill: list[CleanUp] = []  # asks a program to stop, before its processes are ended
         self.after_kill: list[CleanUp] = []  # puts the files in order, before the last checkpoint

@@ -19,7 +19,7 @@ class Barrier:
     async def hold(self, call: c.Call) -> str | None:
         """Returns None to let the call run, or the reason for refusing it. Once the attempt is over, never returns."""
         attempt = self._attempt
-        if attempt.stopping:
+        if attempt.stopping or (attempt.stops_at_next_call and call.tool != REPORT):
             attempt.finish(STOPPED)
         overspent = attempt.limits.overspent(0, self._steps.cost_usd)
         if overspent and call.tool != REPORT:  # what is paid for may still be handed in

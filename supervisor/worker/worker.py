@@ -75,6 +75,9 @@ class Worker:
             case m.StopAttempt(gently=gently):
                 if self._attempt:
                     self._attempt.stop(gently=gently)
+            case m.StopAtNextCall():
+                if self._attempt:
+                    self._attempt.stops_at_next_call = True
             case m.AllowWrites():
                 self._context.programs.sandbox.allowed = list(message.paths)
             case m.Steer():
