@@ -15,6 +15,7 @@ from ..sandbox.job_sandbox import APPROVED
 from ..system import faults, job_git
 from ..system.pins import Pin
 from ..workspace import git_queries, landing
+from ..workspace.merge import MergeResult
 from ..workspace.pushes import approved_push_env
 from ..workspace.users_files import UsersFiles
 from ..workspace.workspace import Workspace
@@ -107,10 +108,19 @@ async def commit_work(context: WorkerContext, order: m.CommitWork) -> m.WorkComm
 
 
 async def merge_branch(context: WorkerContext, order: m.MergeBranch) -> m.BranchMerged:
-    recorder = context.recorder
-    merge = await recorder.in_workspace(
-        lambda workspace: workspace.merge(order.onto, order.tip, order.pushed)
+    return await _merge(context, lambda workspace: workspace.merge(order.onto, order.tip, order.pushed))
+
+
+async def merge_job(context: WorkerContext, order: m.MergeJob) -> m.BranchMerged:
+    return await _merge(
+        context,
+        lambda workspace: workspace.merge_job(order.job, order.head, order.since, as_base=order.as_base),
     )
+
+
+async def _merge(context: WorkerContext, run: Callable[[Workspace], MergeResult]) -> m.BranchMerged:
+    recorder = context.recorder
+    merge = await recorder.in_workspace(run)
     found, own = await recorder.scan(full=True), await recorder.in_workspace(Workspace.differing_from_base)
     if saved := await recorder.in_workspace(lambda workspace: workspace.saved_during_merge(found.changes)):
         await recorder.record(e.Checkpointed(changes=saved))
@@ -172,6 +182,7 @@ HANDLERS: dict[type, Callable[[WorkerContext, Any], Awaitable[m.Result]]] = {
     m.RecordFiles: record_files,
     m.CommitWork: commit_work,
     m.MergeBranch: merge_branch,
+    m.MergeJob: merge_job,
     m.RevertCommit: revert_commit,
     m.FastForward: fast_forward,
     m.SaveUsersFiles: save_users_files,
