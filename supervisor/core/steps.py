@@ -96,6 +96,8 @@ def drop_landing(job: Job) -> list[e.Event]:
 
 
 def withdraw(job: Job, *abouts: About) -> list[e.Event]:
+    if "gate" in abouts:  # the landing queue's question is about the files too
+        abouts = (*abouts, "landing")
     return [event for request in job.open_requests(*abouts) for event in settle(request, "withdrawn", "")]
 
 
