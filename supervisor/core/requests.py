@@ -7,7 +7,7 @@ from typing import Literal
 from ..protocol import commands as c
 from ..protocol.text import headline
 from ..protocol.types import ENDED, UNATTENDED_AUTHOR, Refusal, Scope
-from . import attempts, commands, effects, failures, routing, strangers, write_access
+from . import attempts, commands, effects, failures, landing_queue, routing, strangers, write_access
 from . import events as e
 from .effects import LedgerEntry
 from .fold import after
@@ -126,6 +126,10 @@ def decide(
             return events + routing.next_stage(job, replace(job.progress, approved_tree=approved), job.step)
         case "gate":
             return events + _gate_rejected(job, answer)
+        case "landing":
+            return events + landing_queue.answered(
+                job, approved=answer.approved, text=answer.text, author=answer.author
+            )
         case "no_result" if answer.approved:  # it was asked as the attempt ended
             return events + routing.agent_passed(job, result=request.step - 1, step=job.step)
         case "task" if answer.approved:

@@ -136,7 +136,7 @@ def _options(values: FormValues) -> new_job.JobOptions:
         issue=values.one("issue"),
         base=values.one("base") or "HEAD",
         dirty=values.one("dirty") == "copy in",
-        after=_job(values.one("after")),
+        after=_jobs(values.one("after")),
         read_only=read_only,
         agent=values.one("agent"),
         model=values.one("model"),
@@ -159,7 +159,8 @@ def _words(values: FormValues, name: str) -> tuple[str, ...]:
         raise Refusal(f"{name.title()} has an open quote. Give words with spaces between them.") from None
 
 
-def _job(typed: str | None) -> int | None:
-    if typed and not (typed.isascii() and typed.isdigit() and len(typed) < 16):
-        raise Refusal("After job takes a job's number, such as 3.")
-    return int(typed) if typed else None
+def _jobs(typed: str | None) -> tuple[int, ...]:
+    words = (typed or "").replace(",", " ").split()
+    if not all(word.isascii() and word.isdigit() and len(word) < 16 for word in words):
+        raise Refusal("After job takes the numbers of jobs, such as 3 or 3, 4.")
+    return tuple(map(int, words))
