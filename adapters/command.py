@@ -64,8 +64,9 @@ class CommandAdapter:
             while await next_lines is not None:
                 message, deadline = Clip(), clock() + MAX_MESSAGE_TIME
                 while next_lines.done() and (lines := next_lines.result()) is not None and clock() < deadline:
-                    self._host.alive()
-                    message.add("\n".join([*lines, ""]).encode())
+                    chunk = "\n".join([*lines, ""])
+                    self._host.alive(chunk if self._started else "")
+                    message.add(chunk.encode())
                     next_lines = asyncio.ensure_future(anext(output, None))
                     await asyncio.wait([next_lines], timeout=PAUSE)
                 if text := message.text().rstrip():

@@ -224,6 +224,10 @@ class Host(Protocol):
         """The model is making progress that is no event yet, such as a chunk of a message. Retries are not."""
         ...
 
+    def printed(self, call: str, text: str, *, whole: bool = False) -> None:
+        """More of a running call's output, or the `whole` of it so far. It is only shown: a `Result` has it all."""
+        ...
+
     def offer(self, tool: Tool) -> None:
         """Add a tool to our MCP server, before the agent starts."""
         ...

@@ -28,6 +28,7 @@ INTRODUCTION = {
     "agentCapabilities": {"loadSession": True},
     "agentInfo": {"name": "scripted", "title": "Scripted agent (no model)", "version": "1"},
 }
+MOST_STREAMED = 32_000  # bytes
 OPTIONS = [{"optionId": kind, "kind": kind, "name": kind} for kind in ("allow_once", "reject_once")]
 
 
@@ -45,6 +46,7 @@ class ScriptedAgent:
         self.log = log
         self.prompts: list[str] = []
         self.session: Json = {}
+        self.call_id = ""
         self.ids = itertools.count()
         self.requests: queue.Queue[Json] = queue.Queue()
         self.answers: queue.Queue[Json] = queue.Queue()
@@ -133,7 +135,8 @@ class ScriptedAgent:
         raise RequestError(-32603, step["error"])
 
     def call(self, kind: str, title: str, given: Json, act: Callable[[Json], tuple[bool, str]]) -> None:
-        call = {"toolCallId": uuid.uuid4().hex, "kind": kind, "title": title, "rawInput": given}
+        self.call_id = uuid.uuid4().hex
+        call = {"toolCallId": self.call_id, "kind": kind, "title": title, "rawInput": given}
         self.update("tool_call", **call, status="pending")
         params = {"sessionId": self.session["sessionId"], "toolCall": call, "options": OPTIONS}
         send(id=next(self.ids), method="session/request_permission", params=params)
@@ -145,9 +148,10 @@ class ScriptedAgent:
             worked, output = act(given) if allowed and not self.cancelled.is_set() else (False, "Not run.")
         except OSError as error:
             worked, output = False, str(error)
-        content = [{"type": "content", "content": {"type": "text", "text": output}}]
         status = "completed" if worked else "failed"
-        self.update("tool_call_update", toolCallId=call["toolCallId"], status=status, content=content)
+        self.update(
+            "tool_call_update", toolCallId=call["toolCallId"], status=status, content=as_content(output)
+        )
 
     def run(self, given: Json) -> tuple[bool, str]:
         with tempfile.TemporaryFile() as output:  # a pipe would stay open in a background child
@@ -160,9 +164,24 @@ class ScriptedAgent:
             )
             if self.cancelled.is_set():
                 self.cancel()
-            code, self.shell = self.shell.wait(), None
+            code, self.shell = self.follow(self.shell, output.fileno()), None
             output.seek(0)
             return code == 0, output.read().decode(errors="replace") + (f"Exit code {code}" if code else "")
+
+    def follow(self, shell: subprocess.Popen[bytes], output: int) -> int:
+        """Wait for a command, and meanwhile pass on what it has printed."""
+        sent = b""
+        ended = threading.Thread(target=shell.wait, daemon=True)
+        ended.start()
+        while ended.join(0.2) or ended.is_alive():
+            printed = os.pread(output, MOST_STREAMED, max(os.fstat(output).st_size - MOST_STREAMED, 0))
+            if printed != sent:
+                sent = printed
+                content = as_content(printed.decode(errors="replace"))
+                self.update(
+                    "tool_call_update", toolCallId=self.call_id, status="in_progress", content=content
+                )
+        return shell.returncode
 
     def write(self, step: Json) -> None:
         def act(given: Json) -> tuple[bool, str]:
@@ -175,6 +194,10 @@ class ScriptedAgent:
         server = self.session["mcpServers"][0]
         name = f"mcp__{server['name']}__{step['tool']}"
         self.call("other", name, step.get("args", {}), lambda given: call_mcp(server, step["tool"], given))
+
+
+def as_content(text: str) -> list[Json]:
+    return [{"type": "content", "content": {"type": "text", "text": text}}]
 
 
 def call_mcp(server: Json, name: str, arguments: Json) -> tuple[bool, str]:

@@ -244,6 +244,8 @@ class AcpAdapter(Rpc):
         self._host.alive()
         known = self._merge(update)
         if update.get("status") not in ("completed", "failed"):
+            if name in self._calls.open and (update.get("content") or update.get("rawOutput")):
+                self._host.printed(name, known.output(), whole=True)
             return
         del self._announced[name]
         failed = known.failed()

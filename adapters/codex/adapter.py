@@ -258,6 +258,9 @@ class CodexAdapter(Rpc):
                 return not params.get("willRetry")  # a last error comes again with the turn's end
             case "item/agentMessage/delta":
                 self._host.alive(string(params.get("delta")))
+            case "item/commandExecution/outputDelta":
+                self._host.alive()
+                self._host.printed(string(params.get("itemId")), string(params.get("delta")))
             case _ if method.startswith("item/"):
                 self._host.alive()
             case _:

@@ -81,7 +81,6 @@ class AgentWork:
             finally:
                 background.cancel()
                 advising.cancel()
-                self._steps.live_text.clear()
 
     def timed_out(self) -> m.AttemptOver:
         limits = self._attempt.limits
@@ -304,7 +303,12 @@ class AdapterHost:
 
     def alive(self, chunk: str = "") -> None:
         self._attempt.alive()
-        self._steps.live_text.add(chunk)
+        self._attempt.live.add_to_message(chunk)
+
+    def printed(self, call: str, text: str, *, whole: bool = False) -> None:
+        live = self._attempt.live
+        if call in self._attempt.running_calls:
+            (live.set_output if whole else live.add_output)(call, text)
 
     def offer(self, tool: c.Tool) -> None:
         self._server.offer(tool)

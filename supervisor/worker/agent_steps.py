@@ -1,7 +1,6 @@
-"""Turns what an agent says and does into the job's steps, and shows the message that it is in the middle of."""
+"""Turns what an agent says and does into the job's steps."""
 
 import asyncio
-import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +10,6 @@ from ...adapters.child import cut
 from ..core import events as e
 from ..core.effects import State, state_after_run
 from ..core.loops import MOST_REPEATS, Loops
-from ..protocol import messages as m
 from ..protocol.text import headline
 from ..system.git import GitError
 from ..workspace.errors import WorkspaceError
@@ -24,8 +22,6 @@ LONGEST_TITLE = 2_000
 MOST_TODO = 50
 # These leave a step of their own, and a second one for the call would only repeat it.
 SELF_RECORDING = {f"{c.OUR_TOOLS}{tool}" for tool in ("note", "report", "ask", "effect")}
-LIVE_PAUSE = 0.1  # seconds between two sendings of live text
-LONGEST_LIVE = 100_000  # characters; beyond them, the screen waits for the whole message
 
 
 class AgentSteps:
@@ -40,7 +36,6 @@ class AgentSteps:
         *,
         plain: bool,
     ) -> None:
-        self.live_text = LiveTextSender(attempt)
         self.cost_usd = 0.0
         self.last_words = ""
         self.replied = False  # with a message or a call, in this turn
@@ -140,6 +135,7 @@ class AgentSteps:
                 events.append(e.EffectSettled(key=effect.key, state=state, output=headline(output)))
             await self.checkpoint(*events)
             attempt.running_calls.discard(call.id)
+            attempt.live.end_output(call.id)
             if call.kind in ("shell", "edit") and result.status != "denied" and not outside:
                 advice = await self._limits.record_refusals(output, Path(folder_of(attempt, call)))
                 if advice:
@@ -149,7 +145,7 @@ class AgentSteps:
             attempt.finish(STOPPED)
 
     async def _record_message(self, message: c.Said) -> None:
-        self.live_text.clear()
+        self._attempt.live.end_message()
         text = self._mask(message.text)
         if not text.strip():
             return
@@ -185,35 +181,3 @@ class AgentSteps:
 
     def _title(self, text: str) -> str:
         return headline(self._mask(text))
-
-
-class LiveTextSender:
-    """Sends the message that the model is in the middle of, for the screen."""
-
-    def __init__(self, attempt: Attempt) -> None:
-        self._supervisor = attempt.context.supervisor
-        self._mask = attempt.mask
-        self._text = ""
-        self._shown = ""
-        self._timer: asyncio.TimerHandle | None = None
-
-    def add(self, chunk: str) -> None:
-        if chunk and len(self._text) < LONGEST_LIVE:
-            self._text += chunk
-            if not self._timer:
-                self._timer = asyncio.get_running_loop().call_later(LIVE_PAUSE, self._send)
-
-    def clear(self) -> None:
-        self._text = ""
-        self._send()
-
-    def _send(self) -> None:
-        self._timer = None
-        masked = self._mask(self._text)
-        last_word = re.split(r"\s", masked)[
-            -1
-        ]  # may be the start of a secret, which the mask does not know yet
-        text = masked.removesuffix(last_word)
-        if text != self._shown:
-            self._shown = text
-            self._supervisor.post(m.LiveText(text=text))

@@ -74,7 +74,7 @@ class CommandsWork:
             e.StepOpened(kind="check", title=self._command, status="running", call=CHECK_CALL)
         )
         cwd = self._context.ensure_folder(folder)
-        code, output = await attempt.shell(command, cwd)
+        code, output = await attempt.shell(command, cwd, call=CHECK_CALL)
         await recorder.checkpoint(
             e.StepClosed(call=CHECK_CALL, status="failed" if code else "ok", text=output), made_by="command"
         )
@@ -119,11 +119,11 @@ class CommandsWork:
         with self._context.programs.pointed_at(paths):
             code, output = 0, ""
             if base.setup:
-                code, output = await shell(base.setup, top, access, **env)
+                code, output = await shell(base.setup, top, access, BASE_CALL, **env)
             if code:
                 passes, output = None, f"The set-up failed there.\n{output}"
             else:
-                code, output = await shell(command, ensure_folder(top, folder), access, **env)
+                code, output = await shell(command, ensure_folder(top, folder), access, BASE_CALL, **env)
                 passes = code == 0
             if base.teardown:
                 await shell(base.teardown, top, access, **env)

@@ -90,10 +90,16 @@ async def perform(
 
 def _shell_methods(attempt: Attempt, effect: Effect) -> EffectMethods:
     env = approved_push_env(attempt.context.paths) | {"OUTLAST_EFFECT": effect.key}
-    shell = partial(attempt.shell, folder=attempt.context.worktree, access=APPROVED, **env)
+    shell = partial(
+        attempt.shell, folder=attempt.context.worktree, access=APPROVED, call=_call(effect), **env
+    )
     return EffectMethods(
         partial(shell, effect.command), partial(shell, effect.probe or ""), attempt.ask_owner
     )
+
+
+def _call(effect: Effect) -> str:
+    return f"effect {effect.key}"
 
 
 async def read_ledger(attempt: Attempt, key: str) -> LedgerEntry | None:
@@ -115,7 +121,7 @@ async def _claim_and_run(
     attempt: Attempt, effect: Effect, turn: int, command: str, run: Runnable, state_of: Callable[[int], State]
 ) -> tuple[State, str] | None:
     """Run the effect or its probe as the key's next turn. None if that turn has gone to another job."""
-    recorder, call = attempt.context.recorder, f"effect {effect.key}"
+    recorder, call = attempt.context.recorder, _call(effect)
     shown = command if command == effect.command else f"probe {command}"
     title = attempt.mask(f"{effect.key}: {shown}")
     step = e.StepOpened(

@@ -39,7 +39,7 @@ class Host:
             asyncio.Event()
         )  # calls, notes and questions that say "held" wait for it, and "slow" permits
         self.permission = "Nobody is here to allow that."
-        self.questions, self.chunks = [], []
+        self.questions, self.chunks, self.outputs = [], [], {}
         self.values = []  # the answers to a form; after them, it is rejected
         schema = {"type": "object", "properties": {"text": {"type": "string"}}}
         self.mcp = McpServer([Tool("note", "Keep a note.", schema, self._note)], [])
@@ -128,6 +128,9 @@ class Host:
 
     def alive(self, chunk=""):
         self.chunks.append(chunk)
+
+    def printed(self, call, text, *, whole=False):
+        self.outputs[call] = text if whole else self.outputs.get(call, "") + text
 
     def _record(self, entry):
         self.log.append(entry)

@@ -102,7 +102,7 @@ class Detail(Pager):
             )
 
         tabs = (theme.clickable(tab(number, name), f"tab('{name}')") for number, name in enumerate(TABS, 1))
-        self.label(Content.assemble(*tabs, (f" · {self._about}", theme.MUTED)), None)
+        self.label(Content.assemble(*tabs, (f" · {self._about} ", theme.MUTED)), None)
 
     def _sample(self) -> None:
         if self.screen.is_active and self.region and not self._feed.busy:

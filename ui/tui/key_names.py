@@ -4,7 +4,8 @@ import re
 
 # The verb or flag, and the key that does the same.
 KEYS = {
-    "resume --all": "R", "resume": "r", "kill": "x", "pause": "p", "swap": "s", "rewind": "w", "fork": "f",
+    "resume --all": "R", "resume fresh": ":", "resume": "r",
+    "kill": "x", "pause": "p", "swap": "s", "rewind": "w", "fork": "f",
     "takeover": "t", "tell": "m", "answer": "m", "reject": "m", "approve": "y", "inbox": "i", "amend": "a",
     "note": "+", "diff": "d", "review": "d", "land": "L", "sync": "U", "revert": "V", "cancel": "C", "rm": "D",
     "blame": "b", "bisect": "B", "search": "F", "compare": "=", "stats": "S", "export": "E", "run": "n",
@@ -20,6 +21,8 @@ def with_keys(message: str) -> str:
 
 def _key(found: re.Match[str]) -> str:
     verb = found["verb"]
+    if verb == "resume" and re.search("--on|--fresh", found[0]):
+        verb = "resume fresh"
     if verb in KEYS:
         press = {"Run ": "Press ", "run ": "press "}.get(found["run"], "")
         return f"{press}{KEYS[verb]} ({verb.replace('--', '')})"

@@ -8,7 +8,8 @@ from textual.content import Content
 from ....supervisor.client.snapshot import Snapshot
 from ....supervisor.protocol.types import Refusal
 from ....supervisor.protocol.views import RequestView
-from ...present.wording import line
+from ...present import questions
+from ...present.wording import joined, line
 from .. import theme
 from . import diff
 from .rows import Row, bounded, clipped, hint, sections
@@ -41,8 +42,9 @@ def waiting(snapshot: Snapshot, kept: int | None, known: tuple[int, ...]) -> Ite
 def in_full(snapshot: Snapshot, number: int) -> Iterator[Row]:
     request = snapshot.request_detail(number)
     job = request.job
-    exact = bounded(request.text or "No criteria were given.", f"trace {job} {request.step}")
-    options = request.options[:MOST_OPTIONS]
+    question, choices = questions.parts(request)
+    exact = bounded(question or "No criteria were given.", f"trace {job} {request.step}")
+    options = [joined(": ", *choice) for choice in choices[:MOST_OPTIONS]]
     heading = "Wants to" if request.about == "write" else HEADINGS[request.kind]
     return sections(
         {

@@ -11,7 +11,6 @@ from ..key_names import with_keys
 from ..pages.rows import MOST, Row, fitted, hint
 from ..target import SelectedJob
 
-MOST_OPTIONS = 9  # one for each digit
 GO_ON = {
     "waiting": [("s", "swaps to another agent now")],
     "paused": [("r", "resumes"), ("s", "swaps")],

@@ -20,12 +20,12 @@ from ..sender import CommandSender, Submission
 from ..target import SelectedJob
 from ..view import Key, View, bindings
 from . import replies
-from .ending import MOST_OPTIONS, deciding_keys
+from .ending import deciding_keys
 from .search import TranscriptSearch
 from .transcript import Transcript
 
 SEEN = 0.5  # seconds for which a request is in view before a key decides it: the key may have been meant for the last
-DIGITS = [str(number) for number in range(1, MOST_OPTIONS + 1)]
+DIGITS = "123456789"
 
 
 class TalkView(View):
