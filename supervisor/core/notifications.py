@@ -39,11 +39,12 @@ def due(before: Job, job: Job) -> list[Notification]:
         for new in job.requests
         if new not in before.requests
     ]
-    if job.status == before.status or before.operation or before.landing:
+    awaited = not before.queued and (before.landing or (before.operation and before.operation.kind != "take"))
+    if job.status == before.status or awaited:
         return found
     if job.status == "blocked":
         found.append(_about(job, "blocked", job.reason, job.fix))
-    if job.status == "completed":
+    if job.status == "completed" and not job.plan.part_of and not before.operation:
         verb = "show" if job.plan.workflow.read_only else "diff"
         found.append(
             _about(
