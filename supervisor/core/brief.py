@@ -53,6 +53,7 @@ def update(facts: BriefInputs, since: int) -> str:
         sections.endings("Why you were stopped", facts, most=1),
         sections.meanwhile(facts, since),
         sections.changed_by_others(facts),
+        sections.overlaps(facts),
         sections.checks(facts, [run for run in facts.checks if run.decisive]),
         sections.cut_off([step for step in facts.cut_off if step.step > since]),
     ]
@@ -74,6 +75,7 @@ def _for_work(facts: BriefInputs) -> list[Section]:
         sections.meanwhile(facts, 0),
         sections.changed_files("Files changed so far (already in the worktree)", facts),
         sections.patches("The diff so far", facts, share=12_000),
+        sections.overlaps(facts),
         sections.most_read(facts),
         sections.checks(facts, facts.checks) if facts.checks else sections.unchecked(facts),
         sections.failed_commands(facts),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from ..protocol.types import LeftOut, Lesson, Note, Step
+from ..protocol.types import LeftOut, Lesson, Note, Overlap, Step
 from .workflow import Stage
 
 
@@ -111,6 +111,7 @@ class BriefInputs:
     times_read: dict[str, int]
     merges: list[Merge]
     hand_edits: list[HandEdit]
+    overlaps: list[tuple[str, Overlap]]  # each after the other job's title
 
     # The calls.
     checks: list[CheckRun]

@@ -41,6 +41,15 @@ def lessons(facts: BriefInputs) -> Section:
     return Section("Lessons from earlier work on this repository", items, 4_000, rank=3, last_first=True)
 
 
+def overlaps(facts: BriefInputs) -> Section:
+    items = [
+        f"- Job {each.job} ({title}): {headline(', '.join(each.paths), 300)}"
+        for title, each in facts.overlaps
+    ]
+    title = "Other open jobs change these files too, so keep your edits there small"
+    return Section(title, items, 2_000, rank=3)
+
+
 def reasons(facts: BriefInputs, *, share: int) -> Section:
     items = [f"- {label(note)}: {middle_cut(note.text, 1_500)}" for note in facts.reasons]
     return Section("Decisions, assumptions and dead ends", items, share, rank=2, beyond=facts.older_notes)

@@ -4,7 +4,7 @@ from ..core.brief_facts import BriefInputs, Review
 from ..core.lessons import bearing_on
 from ..core.lineage import Span, contains, undone
 from ..protocol.types import Note, Step
-from . import brief_adopted, brief_calls, brief_files, commit_message, effects, lessons
+from . import brief_adopted, brief_calls, brief_files, commit_message, effects, lessons, relations
 from .change import change_at
 from .reader import NOT_RETRACTED, Reader
 
@@ -26,6 +26,7 @@ def gather(reader: Reader, job: int, at: int) -> BriefInputs:
     endings, reviews = _endings(reader, job, live), _reviews(reader, job, live, stage.name)
     times_read = brief_calls.times_read(reader, job, live)
     opening = brief_adopted.opening(reader, job, live)
+    overlaps = relations.of_job(reader, job).overlaps if change.files and at == reader.latest(job) else []
     oldest_dated = min((each.step for each in (*progress, *checks, *endings, *reviews)), default=0)
 
     def text_of(step: int | None) -> str:
@@ -71,6 +72,7 @@ def gather(reader: Reader, job: int, at: int) -> BriefInputs:
         times_read=times_read,
         merges=brief_files.merges(reader, job, live),
         hand_edits=brief_files.hand_edits(reader, job, live),
+        overlaps=[(reader.row(each.job).title, each) for each in overlaps],
         checks=checks,
         looks=brief_calls.looks(reader, job, live),
         endings=endings,

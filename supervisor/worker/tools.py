@@ -19,6 +19,7 @@ from .attempt import Attempt
 from .effects import perform
 from .mcp import McpServer, Resource
 from .permissions import ANY_EFFECT, Permissions
+from .proposals import Proposals
 from .write_limits import WriteLimits
 
 KINDS = tuple(kind for kind in get_args(NoteKind) if kind != "feedback")  # that one is for people
@@ -39,6 +40,7 @@ class AgentTools:
         self._permissions = permissions
         self._limits = limits
         self._lessons = 0
+        self._proposals = None if order.parts is None else Proposals(attempt, self._agent, order.parts)
         self._effects: set[asyncio.Task[tuple[State, str]]] = set()
 
     def make_server(self) -> McpServer:
@@ -68,6 +70,8 @@ class AgentTools:
             Tool("report", report, report_schema, self._report),
             Tool("recall", recall, _schema(query=_TEXT), self._recall),
         ]
+        if self._proposals:
+            tools.append(self._proposals.tool)
         resources = [
             Resource("outlast://brief", "The record as a brief", partial(self._query, "brief")),
             Resource("outlast://notes", "Every note, as JSON", partial(self._query, "notes")),
@@ -140,6 +144,8 @@ class AgentTools:
     async def _report(self, arguments: Json) -> str:
         verdict, summary = _choice(arguments, "verdict", VERDICTS), self._text(arguments, "summary")
         message = self._text(arguments, "message") if self._writes and arguments.get("message") else ""
+        if self._proposals and verdict == "pass":
+            self._proposals.require_usable()
         events = steps.report(verdict, summary, message, self._agent)
         if self._reviews:
             found, rest = await asyncio.to_thread(comments.in_report, summary, cache(self._lines_of))

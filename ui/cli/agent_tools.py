@@ -9,7 +9,7 @@ import click
 
 from ...supervisor.client import own_job
 from ...supervisor.protocol.commands import AddLesson, Tell
-from ...supervisor.protocol.types import NoteKind, Refusal, Verdict
+from ...supervisor.protocol.types import Json, NoteKind, Refusal, Verdict
 from . import options
 from .options import FREE_TEXT
 from .output import print_json, print_text
@@ -80,6 +80,18 @@ def report(verdict: str, text: tuple[str, ...], message: str, as_json: bool) -> 
 
 
 @click.command(context_settings=FREE_TEXT)
+@click.argument("key")
+@click.argument("title")
+@click.argument("task")
+@click.option("--after", multiple=True, metavar="KEY", help="A part whose work it needs. Repeatable.")
+@options.as_json
+@options.yes
+def propose(key: str, title: str, task: str, after: tuple[str, ...], as_json: bool) -> None:
+    """Propose one part of a split job's plan."""
+    _use("propose", {"key": key, "title": title, "task": task, "after": list(after)}, as_json)
+
+
+@click.command(context_settings=FREE_TEXT)
 @click.argument("query", nargs=-1, required=True)
 @for_job
 @options.as_json
@@ -109,7 +121,7 @@ def _add_lesson(text: str, as_json: bool) -> None:
         click.echo(f"Kept as lesson {lesson.id}. `outlast lessons` lists them all.")
 
 
-def _use(tool: str, arguments: dict[str, str], as_json: bool, *, takes_job: bool = False) -> None:
+def _use(tool: str, arguments: Json, as_json: bool, *, takes_job: bool = False) -> None:
     """Call a tool and print its answer. `takes_job` says that a person can use the command too, with --job."""
     if not own_job.inside_a_job():
         fix = "Let an agent run it, or add --job JOB." if takes_job else "Let an agent run it."
