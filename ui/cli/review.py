@@ -123,12 +123,12 @@ def tell(job: int, text: str | None, line: str | None, as_json: bool) -> None:
 
 def _given(text: str | None) -> str:
     """The text that was typed, piped in or written in the editor."""
-    if text == "-":
-        text = sys.stdin.buffer.read(2 * TASK_LIMIT).decode("utf-8-sig", "surrogateescape")
-    elif text is not None:
+    if text is not None and text != "-":
         return text
+    if text:
+        written = sys.stdin.buffer.read(2 * TASK_LIMIT).decode(errors="surrogateescape")
     elif options.on_terminal():
-        text = (click.edit(extension=".md") or "").removeprefix("\ufeff")
+        written = click.edit("", extension=".md") or ""
     else:
         raise click.UsageError("Give the text, or `-` to read it from stdin.")
-    return text.replace("\r\n", "\n").strip()
+    return written.removeprefix("\ufeff").replace("\r\n", "\n").strip()

@@ -1,18 +1,14 @@
 """Bringing a job to its end."""
 
-from collections.abc import Iterator
 
 from ....supervisor.client import edits
 from ....supervisor.client.client import Client, Sent
-from ....supervisor.client.snapshot import Snapshot
 from ....supervisor.protocol.commands import Cancel, Gc, Land, Remove, Revert, Sync
 from ...present import wording
 from ...present.wording import line
-from ..pages import diff
-from ..pages.rows import Row, bounded, page
 from ..sender import CommandSender, Submission
 from ..target import SelectedJob
-from .fields import FormValues, about, choice, preview, prose, text, word
+from .fields import FormValues, about, choice, prose, text, word
 from .frame import Confirm, Form
 
 WAYS = {"configured": None, "local": False, "pull request": True}
@@ -22,7 +18,9 @@ def record_edits(target: SelectedJob) -> Submission:
     return Submission(f"look at job {target.id}", lambda client: edits.record_edits(client, target.id))
 
 
-def land(sender: CommandSender, target: SelectedJob) -> Form:
+def land(sender: CommandSender, target: SelectedJob, message: str = "") -> Form:
+    """Every option of a landing. The Review view lands without this, unless it is asked for."""
+
     def make(values: FormValues) -> Submission:
         command = Land(
             job=target.id,
@@ -38,13 +36,12 @@ def land(sender: CommandSender, target: SelectedJob) -> Form:
     parts = [
         *about(target, explanation),
         word("onto", "Onto", line(target.job.onto or "A branch")),
-        text("message", "Message", "The one below"),
+        text("message", "Message", "The agent's", message),
         choice("checked", "Needs checks", "yes", "no"),
         choice("commits", "Commits", "one", "the agent's"),
         choice("way", "As", *WAYS),
-        preview(sender.client, "", page(_landing, sender.client, target.id)),
     ]
-    return Form(sender, f"Land job {target.id}", parts, make, classes="tall")
+    return Form(sender, f"Land job {target.id}", parts, make)
 
 
 def sync(sender: CommandSender, target: SelectedJob) -> Form:
@@ -97,11 +94,3 @@ def free_space(sender: CommandSender) -> Form:
 
     explanation = "Removes the worktrees that nobody will want again. Traces and unlanded work stay."
     return Confirm(sender, "Free space", [prose(explanation)], lambda _: Submission("free space", send))
-
-
-def _landing(_: Snapshot, client: Client, job: int) -> Iterator[Row]:
-    edits.record_edits(client, job)
-    with client.snapshot() as snapshot:  # a view that holds the edits just recorded
-        yield from bounded(snapshot.job_detail(job).message or "", f"show {job} --json")
-        yield Row()
-        yield from diff.whole(snapshot, job)

@@ -1,28 +1,391 @@
-"""The Review view."""
+"""The Review view. It holds the panes, reads the job into them, and has the keys that move about."""
+
+from collections.abc import Sequence
+from typing import ClassVar
 
 from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Static
 
+from ....supervisor.client.client import EXPECTED_ERRORS
+from ....supervisor.client.snapshot import Snapshot
+from ....supervisor.protocol.types import Refusal
+from ....supervisor.protocol.views import RequestView
+from ...present.wording import line
+from .. import theme
+from ..background import Feed
+from ..bars import Bar
 from ..pager import Pager
-from ..pages import diff
-from ..pages.rows import page
+from ..pages.rows import Row, page
 from ..sender import CommandSender
 from ..target import SelectedJob
-from ..view import View
+from ..view import Key, View, bindings
+from . import job_review, summary
+from .acting import Acting
+from .box import TextBox
+from .diff_pane import DiffPane
+from .document import Document, Position
+from .file_list import FileList
+from .job_review import JobReview, Reading
+
+DIFF_WIDTH = 100  # columns that the diff gets before the list of files gets any
+LIST_WIDTHS = (14, 36)
+SPLIT_FROM = 160  # columns
+MORE_CONTEXT = 10  # lines
+MOST_JOBS = 20  # whose diffs are kept in memory
 
 
 class ReviewView(View):
+    DEFAULT_CSS = """
+    ReviewView {
+        & > #notes { display: none; height: auto; max-height: 35%; padding: 0 1; }
+        & > Horizontal { height: 1fr; }
+        FileList { background: $background; scrollbar-size: 0 0; border-right: solid $foreground 22%; }
+        DiffPane { width: 1fr; height: 1fr; }
+        Pager { display: none; background: $background; }
+        & > TextBox, & > TextBox:focus {
+            height: auto;
+            min-height: 2;
+            max-height: 45%;
+            padding: 0 1;
+            background: $surface;
+            border-top: solid $primary !important;
+            border-title-color: $primary;
+            border-title-style: bold;
+            scrollbar-size-vertical: 1;
+        }
+    }
+    """
+    KEYS: ClassVar[Sequence[Key]] = [
+        Key("right_curly_bracket", "file(1)", "}", "The next file"),
+        Key("left_curly_bracket", "file(-1)", "{", "The file before"),
+        Key("right_square_bracket", "hunk(1)", "]", "The next hunk"),
+        Key("left_square_bracket", "hunk(-1)", "[", "The hunk before"),
+        Key("right_parenthesis", "to_comment(1)", ")", "The next comment"),
+        Key("left_parenthesis", "to_comment(-1)", "(", "The comment before"),
+        Key("f", "names", "f", "List only the files, with their counts"),
+        Key("enter", "open", "Enter", "Fold or unfold a file, or show the lines of a gap"),
+        Key("plus", f"context({MORE_CONTEXT})", "+", "More context in this file"),
+        Key("minus", f"context(-{MORE_CONTEXT})", "-", "Less context"),
+        Key("d", "other_diff", "d", "What changed since your review, or the whole change"),
+        Key("vertical_line", "split", "|", "Side by side, or one above the other"),
+        Key("space", "viewed", "Space", "Mark the file as viewed, and go to the next that is not"),
+        Key("slash", "search", "/", "Find in what is shown"),
+        Key("n", "find(1)", "n", "The next hit, while there is a search"),
+        Key("N", "find(-1)", "N", "The hit before"),
+        Key("v", "select", "v", "Select lines, for c, y or X"),
+        Key("y", "act('copy')", "y", "Copy the line or the selection; at a gate, approve"),
+        Key("c", "act('comment')", "c", "Comment here, or edit your comment; an empty one is removed"),
+        Key("S", "act('send')", "S", "Send all comments to the agent"),
+        Key("X", "act('drop')", "X", "Drop the hunk or the selection; on a heading, the file"),
+        Key("e", "act('edit')", "e", "Edit the file at this line"),
+        Key("b", "act('blame')", "b", "Go to the step, and the words, that wrote this line"),
+        Key("L", "act('land')", "L", "Edit the commit message, and land"),
+        Key("C", "act('close')", "C", "Close a job that has nothing to land"),
+    ]
+    BINDINGS: ClassVar[list[BindingType]] = bindings(KEYS)
+
     def __init__(self, sender: CommandSender) -> None:
         super().__init__(sender)
-        self._pager = Pager(sender.client)
+        self.target: SelectedJob | None = None
+        self.pane, self.files = DiffPane(self._moved), FileList(self._to_file)
+        self.box = TextBox(self._box_closed, self.pane.action_page)
+        self._bar, self._notes, self._result = Bar(), Static(id="notes"), Pager(sender.client)
+        self._reviews: dict[int, JobReview] = {}  # the one last shown is last
+        self._feed = Feed(self, sender.client, self._read, self._arrived)
+        self._acting = Acting(self)
+        self._split_by_hand: bool | None = None
+        self._split = False
+        self._problem = ""  # why the job's change cannot be read
+        self._noted: list[Content] = []
+        self._hinted: list[tuple[str, str]] = []
 
     def compose(self) -> ComposeResult:
-        yield self._pager
+        yield from (self._bar, self._notes, Horizontal(self.files, self.pane, self._result), self.box)
+
+    @property
+    def review(self) -> JobReview | None:
+        """None until the selected job has been read."""
+        return self._reviews.get(self.target.id) if self.target else None
+
+    @property
+    def gate(self) -> RequestView | None:
+        request = self.target.request if self.target else None
+        return request if request and request.kind == "gate" else None
+
+    # From the store to the panes
 
     def show(self, target: SelectedJob | None) -> None:
+        last = self.target
+        if last and target and (last.job, last.request) == (target.job, target.request):
+            return
+        if not (last and target and last.id == target.id):
+            self.box.leave()
+            self.pane.needle = self._problem = ""
+        self.target = target
         if target:
-            self._pager.show(page(diff.whole, target.id), target.job.step)
+            self._feed.want(target.id)
+        self.redraw()
+
+    def _read(self, snapshot: Snapshot, job: int) -> tuple[int, Reading | str]:
+        known = self._reviews.get(job)
+        try:
+            last = known.reading if known else None
+            return job, job_review.read(snapshot, self.sender.client, job, last, wide=self._split)
+        except EXPECTED_ERRORS as error:
+            return job, str(error)
+
+    def _arrived(self, answer: tuple[int, Reading | str]) -> None:
+        job, reading = answer
+        review = self._reviews.pop(job, None)
+        self._problem = reading if isinstance(reading, str) else ""
+        if not isinstance(reading, str):
+            if review and review.change.uid == reading.change.uid:
+                review.update(reading)
+            else:
+                review = JobReview(self.sender.client, reading)
+            self._reviews = dict([*self._reviews.items(), (job, review)][-MOST_JOBS:])
+        self.redraw()
+        self._acting.job_read()
+
+    def redraw(self) -> None:
+        """After anything but a move of the cursor."""
+        review = self.review
+        document = review.document if review else Document()
+        if any(section.wide != self._split for section in document.sections):
+            with document.keeping_place():
+                for section in document.sections:
+                    section.set_wide(self._split)
+        if review:
+            notes = list(summary.notes(review, self.gate))
         else:
-            self._pager.clear()
+            reading = [Content.styled("Reading the change…", theme.MUTED)] if self.target else []
+            notes = [Content.styled(line(self._problem, 600), "$error")] if self._problem else reading
+        if notes != self._noted:
+            self._noted, self._notes.display = notes, bool(notes)
+            self._notes.update(Content("\n").join(notes))
+        self._show_result(review.reading.job.result if review and not document.sections else None)
+        self._bar.display = bool(document.sections)
+        self._fit_list(document)
+        if document is self.pane.document:
+            self.pane.reveal()
+        else:
+            self.pane.show(document)
+
+    def _show_result(self, result: str | None) -> None:
+        """Without a diff, what there is to review is the agent's answer or its plan."""
+        if result:
+            self._result.show(page(_markdown, result))
+        if self._result.display != bool(result):
+            had_keys = self.screen.focused in (self.pane, self._result)
+            self._result.display, self.pane.display = bool(result), not result
+            if had_keys:
+                self.enter()
+
+    def _moved(self) -> None:
+        review = self.review
+        self._bar.set_text(*(summary.ends(review) if review else (Content(), Content())))
+        self.files.show(self.pane.document)
+        if (hinted := self._keys()) != self._hinted:
+            self._hinted = hinted
+            self.post_message(self.Changed())
+
+    def on_resize(self) -> None:
+        self._split = self.size.width >= SPLIT_FROM if self._split_by_hand is None else self._split_by_hand
+        self.redraw()
+
+    def _fit_list(self, document: Document) -> None:
+        """The list grows out of what the diff does not need, so a wider screen never has a narrower diff."""
+        least, most = LIST_WIDTHS
+        spare = min(max(self.size.width - DIFF_WIDTH, 0), most)
+        self.files.display = spare >= least and bool(document.sections)
+        self.files.styles.width = spare
+        self.pane.styles.margin = (0, spare if spare < least else 0, 0, 0)
+
+    # What the main screen asks
 
     def enter(self) -> None:
-        self.screen.set_focus(self._pager)
+        keyed = self.box if self.box.prompt else self._result if self._result.display else self.pane
+        self.screen.set_focus(keyed, scroll_visible=False)
+
+    def _box_closed(self) -> None:
+        if self.screen.focused is self.box:
+            self.enter()
+
+    def back(self) -> bool:
+        document = self.pane.document
+        if self.box.prompt:
+            self.box.call_later(self.box.leave)  # after the text that was typed before it
+        elif document.anchor is not None:
+            document.anchor = None
+        elif self.pane.needle:
+            self.pane.needle = ""
+        elif document.names_only:
+            self.action_names()
+        else:
+            return False
+        self.pane.reveal()
+        return True
+
+    def takes(self, key: str) -> bool:
+        if key in ("n", "N"):
+            return bool(self.pane.needle)
+        if key == "C":
+            return bool(self.review and self.review.has_nothing_to_land)
+        return super().takes(key)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        key = "n" if action == "find" else "C" if parameters == ("close",) else None
+        return super().check_action(action, parameters) and (key is None or self.takes(key))
+
+    def hints(self) -> list[Content]:
+        if self.screen.focused is self.box:
+            return self.box.hints()
+        return [theme.key(*each) for each in self._keys()]
+
+    def _keys(self) -> list[tuple[str, str]]:
+        review, document = self.review, self.pane.document
+        if not review or not self.target:
+            return []
+        if document.anchor is not None:
+            return [("c", "comment"), ("y", "copy"), ("X", "drop these lines"), ("Esc", "unselect")]
+        unsent = len(review.draft.comments)
+        offered = {
+            ("n N", "next hit"): self.pane.needle,
+            ("S", f"send {unsent}"): unsent,
+            ("y", "approve"): self.gate,
+            ("S", "send back"): self.gate and not unsent,
+            ("C", "close"): review.has_nothing_to_land,
+            ("L", "land"): "land" in self.target.job.can and review.change.whole,
+        }
+        if document.sections:
+            is_folded = document.names_only or document.section.folded
+            offered |= {
+                ("Enter", "open"): is_folded or document.row.kind == "gap",
+                ("c", "comment"): True,
+                ("Space", "viewed"): True,
+                ("{ }", "file"): True,
+                ("f", "files"): not self.files.display,
+                ("[ ]", "hunk"): True,
+                ("X", "drop"): "drop" in self.target.job.can,
+                ("d", "whole" if review.since_review else "since my review"): review.change.round > 1,
+                ("b", "why"): True,
+                ("e", "edit"): "take_over" in self.target.job.can,
+                ("v", "select"): True,
+                ("/", "find"): True,
+            }
+        return [key for key, applies in offered.items() if applies]
+
+    # The keys
+
+    async def action_act(self, name: str) -> None:
+        try:
+            await self._acting.act(name)
+        except Refusal as refusal:
+            self.notify(str(refusal), severity="warning")
+        except OSError as error:
+            self.notify(f"Cannot keep the draft of the review: {error}", severity="error")
+
+    def action_file(self, by: int) -> None:
+        document = self.pane.document
+        if 0 <= document.cursor.file + by < len(document.sections):
+            self._to_file(document.cursor.file + by)
+
+    def _to_file(self, file: int) -> None:
+        document = self.pane.document
+        self.pane.jump(document.first_change(file), top=None if document.names_only else Position(file, 0))
+
+    def action_hunk(self, by: int) -> None:
+        if self.pane.document.sections and (to := self.pane.document.next_hunk(by)):
+            self.pane.jump(to)
+
+    def action_to_comment(self, by: int) -> None:
+        if to := self.pane.document.next_comment(by):
+            self.pane.jump(to)
+
+    def action_names(self) -> None:
+        document = self.pane.document
+        if document.sections:
+            document.names_only, document.anchor = not document.names_only, None
+            document.top = Position(0, 0)
+            self._to_file(document.cursor.file)
+
+    def action_open(self) -> None:
+        document = self.pane.document
+        if not document.sections:
+            return
+        section, row = document.section, document.row
+        if document.names_only:
+            section.folded = False
+            self.action_names()
+            return
+        with document.keeping_place():
+            if row.kind == "gap":
+                section.open_gap(row)
+            elif row.kind == "file":
+                section.folded = not section.folded
+        self.pane.reveal()
+
+    def action_context(self, lines: int) -> None:
+        document = self.pane.document
+        if document.sections:
+            with document.keeping_place():
+                document.section.add_context(lines)
+            self.pane.reveal()
+
+    def action_other_diff(self) -> None:
+        if review := self.review:
+            if review.change.reviewed_at is None:
+                self.notify("You have sent no review yet, so this is the whole change.")
+            review.turn(since_review=not review.since_review)
+            self._feed.want(review.job)  # for the files that have had their first comment meanwhile
+            self.redraw()
+
+    def action_split(self) -> None:
+        self._split_by_hand = not self._split
+        self.on_resize()
+
+    def action_viewed(self) -> None:
+        review, document = self.review, self.pane.document
+        if not review or not document.sections:
+            return
+        here, section = document.cursor.file, document.section
+        review.toggle_viewed(section)
+        onward = [*range(here + 1, len(document.sections)), *range(here)]
+        unread = (file for file in onward if document.sections[file].to_view)
+        self._to_file(next(unread, here) if section.viewed or section.file.kind == "unchanged" else here)
+
+    def action_select(self) -> None:
+        document = self.pane.document
+        if document.sections and not document.names_only:
+            document.anchor = document.cursor.row if document.anchor is None else None
+            self.pane.reveal()
+
+    def action_search(self) -> None:
+        start = self.pane.document.cursor
+
+        def typed(text: str) -> None:
+            self.pane.needle = text
+            self._find(start if start.file < len(self.pane.document.sections) else Position(0, 0), 1)
+
+        self.sender.navigator.filter_line.open("Find in the diff", "", typed)
+
+    def action_find(self, by: int) -> None:
+        file, row = self.pane.document.cursor
+        if not self._find(Position(file, row + by), by):
+            self.notify(f"Nothing that is shown has {self.pane.needle!r}. Folded files are not searched.")
+
+    def _find(self, start: Position, by: int) -> bool:
+        document, needle = self.pane.document, self.pane.needle
+        hit = document.find(needle, start, by) if needle and document.sections else None
+        if hit:
+            self.pane.jump(hit)
+        else:
+            self.pane.reveal()
+        return hit is not None
+
+
+def _markdown(_: Snapshot, text: str) -> list[Row]:
+    return [Row(text, fit="markdown")]

@@ -1,0 +1,30 @@
+"""The part of a review that has not been sent: comments, viewed marks and an edited commit message."""
+
+import json
+from dataclasses import dataclass, field
+
+from ..protocol.review import LineComment
+from ..system.secrets import Mask
+from . import drafts
+from .client import Client
+
+
+@dataclass(frozen=True)
+class ReviewDraft:
+    comments: tuple[LineComment, ...] = ()
+    viewed: dict[str, str] = field(default_factory=dict[str, str])  # the version of each file, by its path
+    message: str = ""
+
+
+def load(client: Client, uid: str) -> ReviewDraft:
+    """`uid` is the job's."""
+    stored = json.loads(drafts.load(client, f"review-{uid}") or "{}")
+    comments = tuple(LineComment(**each) for each in stored.get("comments", ()))
+    return ReviewDraft(comments, stored.get("viewed", {}), stored.get("message", ""))
+
+
+def save(client: Client, uid: str, draft: ReviewDraft) -> None:
+    mask = Mask(client.env)
+    comments = [{**vars(each), "text": mask(each.text)} for each in draft.comments]
+    stored = {"comments": comments, "viewed": draft.viewed, "message": mask(draft.message)}
+    drafts.save(client, f"review-{uid}", json.dumps(stored) if draft != ReviewDraft() else "")
