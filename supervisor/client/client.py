@@ -127,12 +127,6 @@ class Client:
                     stamp.append((stat.st_size, stat.st_mtime_ns))
         return stamp
 
-    def live(self, job: int) -> str:
-        """The message that the job's model is in the middle of."""
-        with suppress(FileNotFoundError):
-            return self.home.live(job).read_text("utf-8", "replace") if self.supervisor() else ""
-        return ""
-
     def send(self, command: "Command") -> Sent:
         """Have the supervisor do a command, starting it if need be. Returns once the change is on disk and done."""
         from ..protocol.commands import Caller, Reply, encode
