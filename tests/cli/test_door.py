@@ -20,4 +20,5 @@ def test_a_command_is_found_and_listed_by_being_defined_in_its_sections_module(m
     group = main.Subcommands("outlast")
     context = click.Context(group)
     assert group.get_command(context, "nudge") is nudge
+    context.meta["help all"] = True
     assert "Nudge a job.\n\nFinishing:" in group.get_help(context)

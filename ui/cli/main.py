@@ -1,6 +1,6 @@
 """The `outlast` command. Reading and sending import no pydantic, asyncio or adapters, so they start fast.
 
-Each section of the help is one module of this package. Any click command that the module defines is a
+Each section of `help all` is one module of this package. Any click command that the module defines is a
 subcommand, listed in the order of the file.
 """
 
@@ -15,6 +15,7 @@ from ...supervisor.client.client import EXPECTED_ERRORS, describe_error
 from ...supervisor.protocol.text import literal
 from ...supervisor.protocol.types import Refusal
 from ...supervisor.protocol.version import VERSION
+from . import arguments
 from .options import client, on_terminal
 
 SECTIONS = {
@@ -37,6 +38,19 @@ LISTED_FIRST = {
     "Moving work": ["export"],
 }
 
+# What `--help` lists.
+DAILY = {
+    "Starting": ["run", "adopt"],
+    "Watching": ["ls", "show", "trace", "inbox"],
+    "Stepping in": ["tell", "approve", "answer", "swap", "kill", "resume"],
+    "Finishing": ["diff", "review", "land", "rm"],
+}
+# What other tools call our commands.
+OTHER_NAMES = {
+    "logs": "`outlast trace JOB` lists a job's steps, and --follow keeps up with them",
+    "attach": "`outlast` watches jobs on the screen, and `outlast takeover JOB` opens the agent's own interface",
+}
+
 
 class Subcommands(click.Group):
     """Loads a module only when it is needed, so that `ls` does not pay for the other commands."""
@@ -50,15 +64,31 @@ class Subcommands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(name for module in SECTIONS.values() for name in self._load(module))
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if ctx.resilient_parsing:  # a shell is completing
+            return super().resolve_command(ctx, args)
+        if args[0] in OTHER_NAMES:
+            ctx.fail(f"There is no command {args[0]!r}. {OTHER_NAMES[args[0]]}.")
+        name, command, rest = super().resolve_command(ctx, args)
+        return name, command, arguments.prepare(command, rest) if command else rest
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        defined = {title: self._load(module) for title, module in SECTIONS.items()}
-        moved = {name for names in LISTED_FIRST.values() for name in names}
-        for title, own in defined.items():
-            names = LISTED_FIRST.get(title, []) + [name for name in own if name not in moved]
+        self.list_commands(ctx)  # which loads them
+        for title, names in (self._all_sections() if ctx.meta.get("help all") else DAILY).items():
             with formatter.section(title):
                 formatter.write_dl(
-                    [(f"{name:10}", self.commands[name].get_short_help_str(66)) for name in names]
+                    [(f"{name:10}", self.commands[name].get_short_help_str(63)) for name in names]
                 )
+
+    def _all_sections(self) -> dict[str, list[str]]:
+        defined = {title: self._load(module) for title, module in SECTIONS.items()}
+        moved = {name for names in LISTED_FIRST.values() for name in names}
+        return {
+            title: LISTED_FIRST.get(title, []) + [name for name in own if name not in moved]
+            for title, own in defined.items()
+        }
 
     def _load(self, module: str) -> list[str]:
         """Add a module's commands, and return their names."""
@@ -76,7 +106,7 @@ class Subcommands(click.Group):
 def outlast(context: click.Context) -> None:
     """Run coding agents in git worktrees, and kill, swap or resume them at any step.
 
-    With no command, opens the screen.
+    With no command, opens the screen. `outlast help all` lists every command.
     """
     gc.freeze()  # all that is imported is for keeps, so the collector need not go through it at the exit
     if context.invoked_subcommand is None:

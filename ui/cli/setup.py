@@ -10,6 +10,7 @@ from click.shell_completion import get_completion_class
 from ...supervisor.client.client import Client
 from ...supervisor.protocol.text import literal
 from ...supervisor.protocol.types import Refusal
+from ...supervisor.protocol.views import DoctorFinding
 from . import follow, options
 from .output import print_json, print_notices, print_table, print_text
 
@@ -53,6 +54,9 @@ def doctor(as_json: bool) -> None:
         print_json({"ok": not broken, "findings": findings})
     else:
         colours = {"ok": "green", "missing": "yellow", "broken": "red"}
+        absent = [f for f in findings if f.supports and f.state == "missing"]
+        if len(absent) > 1:
+            findings = _with_one_line_for(absent, findings)
         rows = [
             (literal(f.name), click.style(f.state, colours[f.state]), literal(f.detail)) for f in findings
         ]
@@ -113,6 +117,22 @@ def completion(context: click.Context, shell: str, as_json: bool) -> None:
     print_text(kind(context.find_root().command, {}, "outlast", "_OUTLAST_COMPLETE").source(), as_json)
 
 
+@click.command(name="help")
+@click.argument("topic", required=False, metavar="[all|COMMAND]")
+@click.pass_context
+def help_(context: click.Context, topic: str | None) -> None:
+    """The daily commands, all of them, or one in full."""
+    root = context.find_root()
+    root.meta["help all"] = topic == "all"
+    if topic is None or topic == "all":
+        click.echo(root.get_help())
+        return
+    assert isinstance(root.command, click.Group)
+    if not (command := root.command.get_command(root, topic)):
+        raise Refusal(f"There is no command {topic!r}. `outlast help all` lists them.")
+    click.echo(click.Context(command, root, topic).get_help())
+
+
 def ask_about_settings(client: Client, *, propose: bool) -> None:
     """Before a job, on a terminal: ask about a changed file, or propose one for a repository's first job."""
     if not options.on_terminal():
@@ -125,6 +145,15 @@ def ask_about_settings(client: Client, *, propose: bool) -> None:
         text, useful = file.propose()
         if useful and _agreed(text, f"Use these settings, as {file.path.name}?", default=True, ask=True):
             file.write_and_trust(text)
+
+
+def _with_one_line_for(absent: list[DoctorFinding], findings: list[DoctorFinding]) -> list[DoctorFinding]:
+    """Give one row to all the agents that are not installed, in the place of the last."""
+    names = ", ".join(each.name for each in absent)
+    has_one = any(each.supports and each.state == "ok" for each in findings)
+    how = "`outlast doctor --json` says how to get each." if has_one else absent[0].detail
+    row = DoctorFinding("agents", "missing", f"Not installed: {names}. {how}")
+    return [row if each is absent[-1] else each for each in findings if each not in absent[:-1]]
 
 
 def _project_file(client: Client) -> "ProjectFile":
