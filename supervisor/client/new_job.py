@@ -19,12 +19,15 @@ from ..system.git import GitError, git, status
 from .client import Client, Sent
 from .edits import record_edits
 
-Conflict = Literal["issue_and_goal", "read_only_checks", "read_only_workflow", "after_and_start"]
+Conflict = Literal[
+    "issue_and_goal", "read_only_checks", "read_only_workflow", "after_and_start", "race_and_model"
+]
 CONFLICTS: dict[Conflict, str] = {
-    "issue_and_goal": "Give one of a goal in quotes, --file and --from.",
+    "issue_and_goal": "Give one of a goal in quotes, --file, --each and --from.",
     "read_only_checks": "A --read-only job runs no checks. Leave out one of the two.",
     "read_only_workflow": "A --read-only job has no workflow. Leave out one of the two.",
     "after_and_start": "--after says where the job starts. Leave out --base and --dirty.",
+    "race_and_model": "--model is for one agent. For a race, configure each agent's model.",
 }
 
 
@@ -47,9 +50,10 @@ class JobOptions:
     issue: str | None = None  # to read the goal from
     base: str = "HEAD"
     dirty: bool = False  # start with the uncommitted changes too
-    after: int | None = None  # the job whose finished files it starts from
+    after: tuple[int, ...] = ()  # the jobs whose finished work it starts from
     read_only: bool = False
     agent: str | None = None
+    rivals: tuple[str, ...] = ()  # more agents, each of which gets the same task in a job of its own
     model: str | None = None
     fallback: tuple[str, ...] = ()
     on: str | None = None  # the worker
@@ -68,13 +72,15 @@ class JobOptions:
             raise ConflictingOptions("read_only_checks")
         if self.read_only and (self.workflow or self.reviewer):
             raise ConflictingOptions("read_only_workflow")
-        if self.after is not None and (self.dirty or self.base != "HEAD"):
+        if self.after and (self.dirty or self.base != "HEAD"):
             raise ConflictingOptions("after_and_start")
+        if self.rivals and self.model:
+            raise ConflictingOptions("race_and_model")
 
     @property
     def takes_uncommitted(self) -> bool:
         """A question is about the checkout as it is, unless it names another start."""
-        return self.dirty or (self.read_only and self.base == "HEAD" and self.after is None)
+        return self.dirty or (self.read_only and self.base == "HEAD" and not self.after)
 
 
 def start(client: Client, folder: Path, options: JobOptions, past: AdoptedConversation | None = None) -> Sent:
@@ -101,6 +107,7 @@ def start(client: Client, folder: Path, options: JobOptions, past: AdoptedConver
         after=options.after,
         read_only=options.read_only,
         agent=options.agent,
+        rivals=options.rivals,
         model=options.model,
         fallback=options.fallback,
         on=options.on,

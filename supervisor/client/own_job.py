@@ -14,7 +14,7 @@ def is_own_job(job: int) -> bool:
     return inside_a_job() and os.environ.get("OUTLAST_JOB") == str(job)
 
 
-def call_tool(tool: str, arguments: Mapping[str, str]) -> str:
+def call_tool(tool: str, arguments: Mapping[str, object]) -> str:
     """Use one of the agent's MCP tools, and return its answer. This process must be inside a job."""
     from ..worker import relay
 

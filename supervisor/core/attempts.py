@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ..protocol.text import headline
 from ..protocol.types import LOCAL, Process, Step, Verdict
-from . import caveats, commit_message, failures, landing, routing, setup, write_access
+from . import caveats, commit_message, failures, landing, parts_plan, routing, setup, write_access
 from . import events as e
 from .change import JobChange
 from .checkpoint import Change, Checkpoint, Entry, list_paths
@@ -212,6 +212,8 @@ def _ending_of(job: Job, turn: Turn, changes: StageChanges) -> e.AttemptEnded:
     if turn.verdict in ("fail", "halt"):
         cause = "review_failed" if turn.verdict == "fail" and stage.on_fail else "halt"
         return failed(cause, f"{job.agent.name} reported {turn.verdict}: {turn.text}".strip(), turn.seconds)
+    if job.plan.workflow.plans_parts(stage) and (problem := parts_plan.problem(job.progress.parts)):
+        return failed("halt", f"The plan cannot be used. {problem}", turn.seconds)
     has_result = bool(turn.text) if stage.read_only else changes.any_file
     if turn.verdict == "pass" or (has_result and not stage.reviews):
         caveat = caveats.of_agent(job, changes.denied, any_file=changes.any_file)

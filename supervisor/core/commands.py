@@ -5,11 +5,21 @@ from dataclasses import dataclass
 from ..protocol import commands as c
 from ..protocol.types import ENDED, Note, NoteKind, Origin, Refusal, require_size
 from . import events as e
-from . import spec
+from . import parts_plan, spec
 from .job import Job
+from .landing import leave_queue
 from .landing_checks import require_unlanded
 from .policy import Decided
-from .steps import back_to_writer, control, drop_landing, note, settle, withdraw, withdraw_all
+from .steps import (
+    back_to,
+    back_to_writer,
+    control,
+    drop_landing,
+    note,
+    settle,
+    withdraw,
+    withdraw_all,
+)
 
 LONGEST_OWNER = 200  # bytes
 
@@ -21,6 +31,8 @@ def decide(job: Job, command: c.JobCommand, author: str) -> Decided:
             return Decided(cancel(job))
         case c.Amend():
             return _amend_by_hand(job, command, author)
+        case c.EditParts():
+            return Decided(parts_plan.edit(job, command.text, author))
         case c.AcceptImport():
             return Decided()
         case _:
@@ -28,7 +40,11 @@ def decide(job: Job, command: c.JobCommand, author: str) -> Decided:
 
 
 def stop(job: Job, *, gently: bool) -> list[e.Event]:
-    """`kill`, or with `gently`, `pause`."""
+    """`kill`, or with `gently`, `pause`. Either takes the job out of the landing queue."""
+    if job.landing and job.phase == "wait":
+        return [*drop_landing(job), *leave_queue(job), *back_to(job.landing.rest)]
+    if job.queued and job.hold in ("completed", "paused") and not job.attempt:
+        return [*withdraw(job, "landing"), *leave_queue(job)]
     if job.hold in ENDED and (job.operation_due or job.requests):
         return []
     if job.hold in ENDED:
@@ -36,12 +52,12 @@ def stop(job: Job, *, gently: bool) -> list[e.Event]:
     if job.hold == "paused" and (gently or not job.attempt):
         return []
     reason = f"{'Paused' if gently else 'Killed'}. `outlast resume {job.id}` continues it."
-    return [*drop_landing(job), e.Held(status="paused", reason=reason, gently=gently)]
+    return [*drop_landing(job), *leave_queue(job), e.Held(status="paused", reason=reason, gently=gently)]
 
 
 def cancel(job: Job) -> list[e.Event]:
     require_unlanded(job)
-    return [*drop_landing(job), *withdraw_all(job), e.Held(status="cancelled")]
+    return [*drop_landing(job), *leave_queue(job), *withdraw_all(job), e.Held(status="cancelled")]
 
 
 def resume(job: Job, message: str | None, author: str) -> list[e.Event]:
@@ -80,6 +96,8 @@ def tell(job: Job, kind: NoteKind, text: str, author: str) -> Decided | StartFol
     notices: list[str] = []
     if job.status in ("paused", "interrupted", "cancelled"):
         notices.append(f"Job {job.id} is {job.hold}. The agent hears this on `outlast resume {job.id}`.")
+    elif job.stage.kind == "parts" and job.waits_for:
+        notices.append(f"Job {job.id} hears this once its parts are joined. Each part can be told at once.")
     return Decided(give_feedback(job, text, author), notices)
 
 

@@ -21,6 +21,17 @@ def run(plan: Plan, worker: str, adopted: AdoptedConversation | None, author: st
     return [*events, e.WorkerChosen(worker=worker)]
 
 
+def part(plan: Plan, whole: Job) -> list[e.Event]:
+    """The whole may have been stopped while this was being made."""
+    held = [e.Held(status=whole.hold)] if whole.hold else []
+    return [_start(plan), e.WorkerChosen(worker=whole.worker), *held]
+
+
+def rival_plan(plan: Plan, first: Job) -> Plan:
+    """The jobs of a race share a ledger, as forks do, so that only one of them has each effect."""
+    return replace(plan, races=first.id, ledger=first.ledger)
+
+
 def follow_up(plan: Plan, landed: Job, result: str, notes: Sequence[Note]) -> list[e.Event]:
     """It starts with what the landed job had learnt."""
     fate = "landed and was reverted" if landed.hold == "reverted" else "landed"
@@ -38,7 +49,8 @@ def fork_plan(source: Job, repo: str) -> Plan:
         raise Refusal(
             f"Job {source.id} had no checkpoint at step {source.step}. Fork a later step, or run it anew."
         )
-    return replace(source.plan, place=replace(source.plan.place, repo=repo), ledger=source.ledger)
+    place = replace(source.plan.place, repo=repo)
+    return replace(source.plan, place=place, ledger=source.ledger, part_of=None, races=None)
 
 
 def require_forkable(source: Job) -> None:

@@ -1,44 +1,94 @@
-"""A job that comes after another, its parent: it waits for that one, and starts from its finished files."""
+"""A job that builds on other jobs: on those that it comes after, its parents, or on its own parts.
 
-from collections.abc import Sequence
+It waits until all of them are finished, and then takes their work, one at a time. A parent's becomes its base, and a
+part's joins its change. If one of them changes afterwards, the job is stale, and `sync` takes the difference.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..protocol.commands import Run
-from ..protocol.types import Note, Refusal, Status
+from ..protocol.text import headline, middle_cut
+from ..protocol.types import Note, Refusal, job_numbers
 from . import events as e
+from . import landing, setup, sync
 from .checkpoint import Checkpoint
 from .job import Job
-from .steps import OUTLAST, inherited, note, notice
+from .state import Operation, PriorHold, Taken
+from .steps import OUTLAST, back_to, control, enter_stage, inherited, note, withdraw
 
 HOPELESS = ("cancelled", "reverted")  # such a job will never have finished files
+MOST_PARENTS = 50
 
 
-def start_after(run: Run, parent: Job, tip: str | None, common_dir: str | None = None) -> Run:
-    """Where the job starts. `tip` is that of the parent's branch, and needed only if the parent has landed."""
-    if parent.hold in HOPELESS:
-        raise Refusal(f"Job {parent.id} is {parent.hold}, so there is nothing to come after")
-    if parent.plan.place.repo != run.repo and parent.plan.place.common_dir != common_dir:
-        raise Refusal(f"Job {parent.id} belongs to {parent.plan.place.repo}. Run this there.")
-    if parent.landed:
+def distinct(parents: Sequence[int]) -> list[int]:
+    numbers = list(dict.fromkeys(parents))
+    if len(numbers) > MOST_PARENTS:
+        raise Refusal(
+            f"A job can come after {MOST_PARENTS} others at most. Join some of them in one job first."
+        )
+    return numbers
+
+
+def start_after(run: Run, parents: Sequence[Job], tip: str | None, common_dir: str | None = None) -> Run:
+    """Where the job starts. `tip` is that of the parents' branch, and needed only if all of them have landed."""
+    for parent in parents:
+        if parent.hold in HOPELESS:
+            raise Refusal(f"Job {parent.id} is {parent.hold}, so there is nothing to come after")
+        if parent.plan.place.repo != run.repo and parent.plan.place.common_dir != common_dir:
+            raise Refusal(f"Job {parent.id} belongs to {parent.plan.place.repo}. Run this there.")
+        if parent.onto != parents[0].onto:
+            both = job_numbers([parents[0].id, parent.id]).capitalize()
+            raise Refusal(f"{both} are for different branches. `outlast sync JOB --onto BRANCH` moves one.")
+    first, *others = sorted(parents, key=lambda parent: bool(parent.landed))
+    if first.landed:
         assert tip
-        return replace(run, base=tip, onto=parent.onto, after=None)
-    # With the same base, the parent's checkpoint is one of its own.
-    return replace(run, base=parent.plan.place.base, onto=parent.onto, dirty=False)
+        return replace(run, base=tip, onto=first.onto, after=())
+    # With the same base, the first one's checkpoint is one of its own.
+    after = tuple(parent.id for parent in (first, *others))
+    return replace(run, base=first.plan.place.base, onto=first.onto, dirty=False, after=after)
 
 
-def block_if_hopeless(job: Job, parent_status: Status | None) -> list[e.Event]:
-    """The status is None if the parent has been deleted."""
-    if job.hold or parent_status not in (*HOPELESS, None):
+def is_finished(job: Job) -> bool:
+    """A job that only waits for its turn to land is, too."""
+    if job.landing:
+        return job.phase == "wait" and job.landing.rest.status == "completed"
+    return job.hold == "completed" and not job.operation and not job.attempt
+
+
+def when_ready(job: Job, others: Mapping[int, Job | None]) -> list[e.Event]:
+    """What a waiting job does, given those that it waits for. None is one that was deleted. Empty means wait."""
+    for number, other in others.items():
+        if other is None or other.hold in HOPELESS:
+            state = other.hold if other and other.hold else "deleted"
+            give_up = _without_parent if number in job.plan.parents else _without_part
+            return give_up(job, number, state)
+    finished = [other for other in others.values() if other and is_finished(other)]
+    if len(finished) < len(others):
         return []
-    parent, cancel = job.waits_for, f"outlast cancel {job.id}"
-    reason = f"Job {parent} is {parent_status or 'deleted'}, so this cannot begin. "
-    if parent_status:
-        reason += f"`outlast resume {parent}` and then `outlast resume {job.id}`, or "
-    return [e.Held(status="blocked", reason=f"{reason}`{cancel}`.", fix=cancel)]
+    return [e.OperationSet(operation=Operation("take", taking=_in_order(job, finished)))]
 
 
-def can_begin(parent_status: Status | None) -> bool:
-    return parent_status == "completed"
+def catch_up(job: Job, stale: Sequence[Job]) -> list[e.Event]:
+    """For `sync`: take what these jobs have changed since."""
+    if unfinished := [other.id for other in stale if not is_finished(other)]:
+        raise Refusal(
+            f"Job {job.id} builds on {job_numbers(unfinished)}, where the work has changed and is not finished. "
+            f"`outlast wait {unfinished[0]}`, then sync again."
+        )
+    prior = PriorHold(job.hold, job.reason) if job.hold else None
+    operation = Operation("take", taking=_in_order(job, stale), rest=prior)
+    return [e.LandingUpdated(landing=None), e.OperationSet(operation=operation), e.Released()]
+
+
+def caught_up_by_branch(landed: Sequence[Job]) -> list[e.Event]:
+    """The job has merged the branch on which these parents have landed."""
+    return [_has(_work_of(parent)) for parent in landed]
+
+
+def starts_from(job: Job, work: Taken) -> bool:
+    """Whether it takes that job's files just as they are. Any other work is merged."""
+    return work.job == job.plan.after and not job.taken
 
 
 def starting_files(parents: Checkpoint) -> Checkpoint:
@@ -47,15 +97,108 @@ def starting_files(parents: Checkpoint) -> Checkpoint:
     return replace(parents, git=replace(parents.git, own_base=head, start=head))
 
 
-def files_taken(parent: Job, result: str, notes: Sequence[Note], files: e.Checkpointed) -> list[e.Event]:
-    return [
-        notice(f"took the files of job {parent.id}"),
+def call_off(job: Job) -> list[e.Event]:
+    """The job whose work it was about to take is gone."""
+    assert job.operation
+    return [e.OperationSet(operation=None), *back_to(job.operation.rest)]
+
+
+def work_taken(
+    job: Job, files: e.Checkpointed, story: Sequence[e.Event], conflicts: Sequence[str] = ()
+) -> list[e.Event]:
+    """The first of the operation's jobs is in the files. A conflict puts off the others."""
+    operation = job.operation
+    assert operation
+    work, *others = operation.taking
+    title = f"took the files of job {work.job}"
+    if conflicts:
+        title += f", with conflicts: {', '.join(conflicts)}"
+    events: list[e.Event] = [
+        control("take", title, ok=not conflicts),
         files.model_copy(update={"made_by": "base"}),
-        e.ParentFilesTaken(head=parent.head),
-        *parents_story(parent, result, notes),
+        _has(work),
+        *story,
+        *withdraw(job, "gate"),  # it showed other files
+    ]
+    if conflicts:
+        return [*events, e.OperationSet(operation=None), *_hand_back(job, work, conflicts, files)]
+    if others:
+        rest = replace(operation, taking=tuple(others), before=None)
+        return [*events, *setup.after_change(files), e.OperationSet(operation=rest)]
+    return [
+        *events,
+        e.OperationSet(operation=None),
+        *sync.after_clean_merge(job, work.head, files, operation.rest),
     ]
 
 
-def parents_story(parent: Job, result: str, notes: Sequence[Note]) -> list[e.Event]:
-    story = f"This comes after job {parent.id} ({parent.plan.title}), whose work is in the files. Its result: {result}"
+def story_of(job: Job | None, other: Job, result: str, notes: Sequence[Note]) -> list[e.Event]:
+    """What a job's agents are told of one whose work it takes. `job` is None if it is not made yet."""
+    name = f"job {other.id} ({other.plan.title})"
+    if job and other.id in job.taken:
+        return note(
+            "done", f"The files have the later work of {name}. Its result: {result}", OUTLAST, person=False
+        )
+    relation = f"One part is {name}" if job and other.id in job.part_jobs else f"This comes after {name}"
+    story = f"{relation}, whose work is in the files. Its result: {result}"
     return [*note("done", story, OUTLAST, person=False), *inherited(notes)]
+
+
+def as_before(job: Job, then: Job) -> list[e.Event]:
+    """A rewind goes back to the work that the job had taken then."""
+    gone = [e.ParentFilesTaken(job=other, head=None) for other in job.taken if other not in then.taken]
+    return [*gone, *(_has(work) for work in then.taken.values() if work != job.taken.get(work.job))]
+
+
+def _work_of(other: Job) -> Taken:
+    head = other.landed if other.checkpoints_freed else other.head
+    assert head
+    return Taken(other.id, head, other.step)
+
+
+def _has(work: Taken) -> e.Event:
+    return e.ParentFilesTaken(job=work.job, head=work.head, step=work.step)
+
+
+def _in_order(job: Job, others: Sequence[Job]) -> tuple[Taken, ...]:
+    """After the first parent, the newest: it may hold the others' work already, with their conflicts resolved."""
+    return tuple(map(_work_of, sorted(others, key=lambda other: (other.id != job.plan.after, -other.id))))
+
+
+def _hand_back(job: Job, work: Taken, conflicts: Sequence[str], files: e.Checkpointed) -> list[e.Event]:
+    assert job.operation
+    source, listed = f"job {work.job}", headline(", ".join(conflicts))
+    task = sync.conflict_task(source, conflicts, files)
+    if work.job in job.taken:
+        return landing.hand_back(job, task, f"{source} conflicts in {listed}", job.operation.rest)
+    workflow = job.plan.workflow
+    stages = [workflow.agent_stage(job.stage), *workflow.stages]
+    resolver = next((stage for stage in stages if stage and stage.writes), None)
+    if resolver is None:
+        reason = f"Job {work.job} conflicts with the others in {listed}, and no agent here may write. "
+        reason += f"Resolve that in the worktree, then `outlast resume {job.id}`."
+        return [e.Held(status="blocked", reason=reason, fix=f"outlast resume {job.id}")]
+    if resolver == job.stage and job.untaken == [work.job]:
+        return note("feedback", middle_cut(task, 8_000), OUTLAST, person=True)
+    task = f"For this round, only resolve these conflicts and report. The job then goes on.\n{task}"
+    detour = enter_stage(replace(job.progress, resolving=job.stage.name), resolver, job.step + 1)
+    return [*note("feedback", middle_cut(task, 8_000), OUTLAST, person=True), detour]
+
+
+def _without_parent(job: Job, parent: int, state: str) -> list[e.Event]:
+    cancel = f"outlast cancel {job.id}"
+    reason = f"Job {parent} is {state}, so this cannot begin. "
+    if state != "deleted":
+        reason += f"`outlast resume {parent}` and then `outlast resume {job.id}`, or "
+    return [e.Held(status="blocked", reason=f"{reason}`{cancel}`.", fix=cancel)]
+
+
+def _without_part(job: Job, part: int, state: str) -> list[e.Event]:
+    """The job blocks once. A person who then resumes it, and not the part, has chosen to do without."""
+    progress, resume = job.progress, f"outlast resume {job.id}"
+    if part in progress.parts_missed:
+        return [e.StageChanged(progress=replace(progress, parts_left_out=(*progress.parts_left_out, part)))]
+    reason = f"Its part, job {part}, is {state}. `{resume}` goes on without it"
+    reason += "." if state == "deleted" else f", unless you first `outlast resume {part}`."
+    missed = e.StageChanged(progress=replace(progress, parts_missed=(*progress.parts_missed, part)))
+    return [missed, e.Held(status="blocked", reason=reason, fix=resume)]

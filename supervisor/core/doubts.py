@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..protocol.text import digest, headline
-from ..protocol.types import NeedsConfirmation
+from ..protocol.types import LeftOut, NeedsConfirmation
 from . import events as e
 from .change import JobChange
 from .checkpoint import Change, list_paths
@@ -39,7 +39,14 @@ class ChangeFacts:
     has_hooks: bool = False  # the user's repository has
 
 
-def about_job(job: Job, *, failed_report: str | None, parent_unlanded: bool) -> list[Doubt]:
+@dataclass(frozen=True)
+class PartFacts:
+    whole_is_open: bool = False  # it is a part of a job that can still land
+    stale: Sequence[int] = ()  # its own parts that have changed since it joined them
+    left_out: Sequence[LeftOut] = ()  # of its parts' changes
+
+
+def about_job(job: Job, *, failed_report: str | None) -> list[Doubt]:
     """`failed_report` is the latest report, unless that was a pass."""
     found: list[Doubt] = []
     finished = (job.landing.rest.status if job.landing else job.hold) == "completed"
@@ -47,17 +54,28 @@ def about_job(job: Job, *, failed_report: str | None, parent_unlanded: bool) -> 
         found.append(Doubt(f"Its last report was no pass ({headline(failed_report)})."))
     if not finished and (skipped := _stages_ahead(job)):
         found.append(Doubt(f"It has not passed {', '.join(skipped)}. A landing skips that."))
-    return found + about_parent(job, unlanded=parent_unlanded)
+    return found
 
 
-def about_parent(job: Job, *, unlanded: bool) -> list[Doubt]:
-    if not unlanded or not job.parent_head:
-        return []
+def about_parents(unlanded: Sequence[int]) -> list[Doubt]:
     return [
-        Doubt(
-            f"It comes after job {job.plan.after}, which has not landed. That job's work would be left out."
-        )
+        Doubt(f"It comes after job {parent}, which has not landed. That job's work would be left out.")
+        for parent in unlanded
     ]
+
+
+def about_parts(job: Job, facts: PartFacts) -> list[Doubt]:
+    texts = [f"It is a part of job {job.plan.part_of}, which lands the whole."] if facts.whole_is_open else []
+    texts += [
+        f"Its part, job {part}, has changed since it was joined. `sync` takes that in."
+        for part in facts.stale
+    ]
+    texts += [f"It lacks the work of its part, job {part}." for part in job.progress.parts_left_out]
+    if facts.left_out:
+        texts.append(
+            f"This work of its parts cannot land: {_listed([str(each) for each in facts.left_out])}."
+        )
+    return [Doubt(text) for text in texts]
 
 
 def about_change(job: Job, facts: ChangeFacts) -> list[Doubt]:
@@ -112,4 +130,8 @@ def _listed(names: Sequence[str], most: int = 20) -> str:
 
 def _stages_ahead(job: Job) -> list[str]:
     ahead = job.plan.workflow.path(job.stage)
-    return [each.name for each in ahead if each.kind in ("gate", "effect") or each.reviews or each.invariants]
+    return [
+        each.name
+        for each in ahead
+        if each.kind in ("gate", "effect", "parts") or each.reviews or each.invariants
+    ]

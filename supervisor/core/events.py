@@ -24,7 +24,7 @@ from ..protocol.types import (
 from .checkpoint import Change, GitState, Maker
 from .effects import Effect, State
 from .plan import Agent, Plan
-from .state import Landing, Operation, Progress, PushedPull, Request, Task
+from .state import Landing, Operation, Part, Progress, PushedPull, QueuedLanding, Request, Task
 from .tracking import Tracking
 
 Outcome = Literal["passed", "failed", "stopped", "interrupted"]
@@ -189,10 +189,30 @@ class TaskFileSeen(Model):
 
 
 class ParentFilesTaken(Model):
-    """It has the files of the job that it comes after. None once a rewind has taken them away."""
+    """It has the work of a job that it comes after, or of one of its parts."""
 
     type: Literal["followed"] = "followed"
-    head: str | None
+    head: str | None  # None once a rewind has taken that away
+    job: int | None = None  # None is the plan's `after`
+    step: int | None = None
+
+
+class PartProposed(Model):
+    """It replaces any part with that key. The latest step holds its task."""
+
+    type: Literal["part_proposed"] = "part_proposed"
+    part: Part
+
+
+class PartWithdrawn(Model):
+    type: Literal["part_withdrawn"] = "part_withdrawn"
+    key: str
+
+
+class PartStarted(Model):
+    type: Literal["part_started"] = "part_started"
+    step: int  # at which it was proposed
+    job: int
 
 
 class RequestOpened(Model):
@@ -356,6 +376,13 @@ class LandingUpdated(Model):
     landing: Landing | None
 
 
+class QueueUpdated(Model):
+    """The job's entry in the landing queue. None when it has left that."""
+
+    type: Literal["queue_updated"] = "queue_updated"
+    entry: QueuedLanding | None
+
+
 class DoubtsTold(Model):
     """The doubts about landing that a person has last been told, which a yes therefore answers."""
 
@@ -374,6 +401,7 @@ class Landed(Model):
     type: Literal["landed"] = "landed"
     commit: str
     base: str | None = None  # where the branch stood. None is the commit's first parent
+    with_job: int | None = None  # the split job whose commit it is, if this is one of its parts
 
 
 class CheckpointsFreed(Model):
@@ -427,6 +455,9 @@ Event = Annotated[
     | Amended
     | TaskFileSeen
     | ParentFilesTaken
+    | PartProposed
+    | PartWithdrawn
+    | PartStarted
     | RequestOpened
     | RequestAnswered
     | ApprovalUsed
@@ -450,6 +481,7 @@ Event = Annotated[
     | Released
     | OperationSet
     | LandingUpdated
+    | QueueUpdated
     | DoubtsTold
     | TargetBranchSet
     | Landed

@@ -9,7 +9,7 @@ from ..protocol.types import LOCAL
 from . import events as e
 from .job import Conversation, Job, RunningAttempt
 from .plan import Plan
-from .state import Progress
+from .state import Part, Progress, Taken
 from .tracking import Tracking
 
 
@@ -52,11 +52,10 @@ def _changed(job: Job, event: e.Event) -> Job:
             raise ValueError("A job is created once, by `begin`.")
         case e.Forked():
             unspent = replace(_copied(job), input_tokens=0, output_tokens=0, cost_usd=None, seconds=0)
-            return replace(
-                unspent, attempts=0, landed=None, landed_at=None, pull=None, requests=(), accepted=True
-            )
+            unlanded = replace(unspent, landed=None, landed_at=None, landed_with=None, pull=None)
+            return replace(unlanded, attempts=0, requests=(), accepted=True)
         case e.Imported():
-            return replace(_copied(job), accepted=False)
+            return replace(_copied(job), accepted=False, taken={}, parts={})  # those are another store's jobs
         case e.CheckoutMoved():
             if event.uid != job.plan.place.uid:
                 return job
@@ -65,7 +64,13 @@ def _changed(job: Job, event: e.Event) -> Job:
         case e.ImportAccepted():
             return replace(job, accepted=True)
         case e.ParentFilesTaken():
-            return replace(job, parent_head=event.head)
+            return _work_taken(job, event)
+        case e.PartProposed():
+            return _with_part(job, event.part.key, replace(event.part, step=job.step))
+        case e.PartWithdrawn():
+            return _with_part(job, event.key, None)
+        case e.PartStarted():
+            return replace(job, parts=job.parts | {event.step: event.job})
 
         # Its worktree.
         case e.WorktreePrepared():
@@ -156,12 +161,15 @@ def _changed(job: Job, event: e.Event) -> Job:
             return replace(job, operation=None, landing=None, refusal=event.why)
         case e.LandingUpdated():
             return replace(job, landing=event.landing)
+        case e.QueueUpdated():
+            return replace(job, queued=event.entry)
         case e.DoubtsTold():
             return replace(job, doubts_told=event.ids)
         case e.TargetBranchSet():
             return replace(job, onto=event.onto)
         case e.Landed():
-            return replace(job, landed=event.commit, landed_on=event.base, landed_at=job.step)
+            landed = replace(job, landed=event.commit, landed_on=event.base, landed_with=event.with_job)
+            return replace(landed, landed_at=job.step, queued=None)
         case e.CheckpointsFreed():
             return replace(job, checkpoints_freed=True)
         case e.PullRequestUpdated():
@@ -197,6 +205,7 @@ def _copied(job: Job) -> Job:
         attempt=None,
         operation=None,
         landing=None,
+        queued=None,
         doubts_told=(),
         tracking=Tracking(),
         conversation=None,
@@ -205,6 +214,19 @@ def _copied(job: Job) -> Job:
         writable=(),
         writes_rejected=(),
     )
+
+
+def _work_taken(job: Job, event: e.ParentFilesTaken) -> Job:
+    other = event.job or job.plan.after
+    taken = {number: work for number, work in job.taken.items() if number != other}
+    if other and event.head:
+        taken[other] = Taken(other, event.head, event.step)
+    return replace(job, taken=taken)
+
+
+def _with_part(job: Job, key: str, part: Part | None) -> Job:
+    parts = {each.key: each for each in job.progress.parts} | {key: part}
+    return replace(job, progress=replace(job.progress, parts=tuple(filter(None, parts.values()))))
 
 
 def _step_opened(job: Job, event: e.StepOpened) -> Job:

@@ -19,7 +19,7 @@ def why_kept(job: Job, later: Sequence[Job], *, has_worktree: bool) -> str | Non
     if has_worktree:
         return f"Job {job.id} keeps its checkpoints, since its worktree is still there."
     for other in later:
-        if not other.landed and (other.plan.after == job.id or not other.prepared):
+        if not other.landed and (job.id in other.plan.parents or not other.prepared):
             return f"Job {job.id} keeps its checkpoints, since job {other.id} needs them."
     return None
 

@@ -19,7 +19,7 @@ def arrive(job: Job, now: float) -> list[e.Event]:
     """End what was under way. Nobody is left to make a call that was asked about, or to read a task file."""
     events = attempts.recover(replace(job, hold="paused"), now) if job.attempt else []
     job = after(job, events)
-    events += steps.withdraw(job, "call", "write", "task")
+    events += steps.withdraw(job, "call", "write", "task", "landing")
     events += [steps.control("import", "imported from a bundle"), e.Imported(uid=job.plan.place.uid)]
     if not job.landed:  # that the checks passed is only the bundle's word, so a landing runs them
         events.append(e.StageChanged(progress=steps.unchecked(job.progress)))
@@ -84,6 +84,9 @@ def plan_here(job: Job, created: Plan, repo: str, own: Rules, protect: Iterable[
         dirty=False,
         umask=None,
         after=None,
+        also_after=(),
+        part_of=None,
+        races=None,
         follow_up_of=None,
         name=job.plan.title if created.source else created.name,  # a task file stays behind
         source=created.source if created.source and created.source.tracked else None,

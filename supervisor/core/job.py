@@ -4,10 +4,22 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..protocol.text import headline
-from ..protocol.types import LOCAL, Hold, Process, SandboxName, Status
+from ..protocol.types import LOCAL, Hold, Process, SandboxName, Status, job_numbers
 from . import events as e
 from .plan import Agent, Plan
-from .state import About, Landing, Operation, OperationKind, Phase, Progress, PushedPull, Request, Task
+from .state import (
+    About,
+    Landing,
+    Operation,
+    OperationKind,
+    Phase,
+    Progress,
+    PushedPull,
+    QueuedLanding,
+    Request,
+    Taken,
+    Task,
+)
 from .tracking import Tracking
 from .workflow import Stage
 
@@ -58,11 +70,13 @@ class Job:
     fix: str | None = None
     operation: Operation | None = None
     landing: Landing | None = None
+    queued: QueuedLanding | None = None
     onto: str | None = None
     doubts_told: tuple[str, ...] = ()
     landed: str | None = None
     landed_on: str | None = None  # where the branch stood before that
     landed_at: int | None = None  # the step
+    landed_with: int | None = None  # the split job whose commit holds its work
     checkpoints_freed: bool = False
     pull: PushedPull | None = None
     tracking: Tracking = field(default_factory=Tracking)
@@ -82,7 +96,8 @@ class Job:
     resumed: bool = False  # a person has set it going, so it tries its agent even at a known limit
     goal_step: int = 0  # the step that holds the goal
     task_file_digest: str | None = None
-    parent_head: str | None = None  # the commit that it took from the job that it comes after
+    taken: dict[int, Taken] = field(default_factory=dict[int, Taken])  # by job
+    parts: dict[int, int] = field(default_factory=dict[int, int])  # their jobs, by the step of the proposal
     requests: tuple[Request, ...] = ()  # those that wait
     approved_once: tuple[str, ...] = ()  # calls that were approved once, and have not been made since
     approved_for_job: tuple[str, ...] = ()  # the sorts of call that need no further approval
@@ -117,6 +132,8 @@ class Job:
         landing, progress = self.landing, self.progress
         if landing is None:
             return "clean up" if self.landed and self.operation else None
+        if landing.place is not None:
+            return "wait"
         if landing.commit:
             return "fast-forward"
         if landing.pr and landing.pr.commit:
@@ -149,13 +166,32 @@ class Job:
     @property
     def sent_back_by_feedback(self) -> bool:
         """Whether feedback sends it back from a stage that has no agent to hear it."""
-        away = self.pending_feedback is not None and self.stage.kind != "agent"
+        away = self.pending_feedback is not None and self.stage.kind not in ("agent", "parts")
         return away and self.plan.workflow.writer(self.stage) is not None
 
     @property
-    def waits_for(self) -> int | None:
-        """The job whose files it still waits for."""
-        return None if self.parent_head else self.plan.after
+    def part_jobs(self) -> list[int]:
+        """The parts of its plan that have been started and not given up, in the order of their making."""
+        started = (self.parts.get(part.step) for part in self.progress.parts)
+        return sorted(job for job in started if job and job not in self.progress.parts_left_out)
+
+    @property
+    def untaken(self) -> list[int]:
+        """The jobs whose work it needs at this stage, and lacks."""
+        wanted = [*self.plan.parents, *(self.part_jobs if self.stage.kind == "parts" else ())]
+        return [job for job in wanted if job not in self.taken]
+
+    @property
+    def waits_for(self) -> list[int]:
+        """The jobs without whose work it cannot go on. A conflict with those that it has is resolved first."""
+        return [] if self.progress.resolving else self.untaken
+
+    @property
+    def due_to_land(self) -> bool:
+        """Whether it is finished and in the landing queue, so that a landing is to begin."""
+        return (
+            bool(self.queued) and self.hold == "completed" and not (self.blocking_requests or self.operation)
+        )
 
     @property
     def operation_due(self) -> DueOperation | None:
@@ -180,13 +216,13 @@ class Job:
                 if self.open_requests("call", "write", "question", "effect")
                 else self._activity
             )
-        if self.operation_due:
+        if self.operation_due or self.due_to_land:
             return "queued"
         if self.blocking_requests and self.hold in (None, "interrupted", "completed"):
             return "waiting_on_input"
         if self.hold:
             return self.hold
-        return "waiting" if self.wake_at or self.waits_for else "queued"
+        return "waiting" if self.wake_at or self.waits_for or self.phase == "wait" else "queued"
 
     @property
     def status_reason(self) -> str | None:
@@ -204,16 +240,28 @@ class Job:
             return f"Landing: {self.phase}."
         if status == "waiting" and self.attempt:
             return f"{self.stage.name} waits for {self.stage.file or 'its command to succeed'}."
-        if status == "waiting" and self.waits_for:
-            return f"It starts when job {self.waits_for} has completed."
         if status == "completed" and self.tracking.trouble and not self.landed:
             return self.tracking.trouble
+        if status == "waiting" and (others := self._waiting_on_others):
+            return others
         return self.reason if status in (self.hold, "waiting") else None
 
     @property
     def running_calls(self) -> dict[str, int]:
         """Each call that has not ended, and its step."""
         return self.attempt.calls if self.attempt else {}
+
+    @property
+    def _waiting_on_others(self) -> str | None:
+        if self.landing and self.landing.after:
+            return f"It lands after {job_numbers(self.landing.after)}."
+        if self.landing and self.phase == "wait":
+            return f"It waits for its turn to land on {self.landing.onto}."
+        if self.waits_for and self.stage.kind == "parts":
+            return f"It waits for its parts, {job_numbers(self.waits_for)}."
+        if jobs := self.waits_for:
+            return f"It starts when {job_numbers(jobs)} {'has' if len(jobs) == 1 else 'have'} completed."
+        return None
 
     @property
     def _activity(self) -> Status:

@@ -2,6 +2,7 @@
 
 `Job.phase` says which of these is due:
 
+    wait           for its turn on the branch, and for the jobs that it comes after (landing_queue.py)
     merge          the branch is merged into the job's files (sync.py). That gives the tree that is to land
     check          the final checks run, unless they have passed on that tree
     commit         the user's `git commit` puts that tree on the branch's tip
@@ -14,6 +15,7 @@ If the tree changes or the branch moves meanwhile, it begins again at the merge.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from ..protocol import commands as c
 from ..protocol.text import headline, middle_cut
@@ -23,11 +25,18 @@ from . import events as e
 from .change import JobChange
 from .job import Job
 from .landing_checks import require_ready
-from .state import Landing, Operation, PriorHold, PullTarget
-from .steps import OUTLAST, back_to, back_to_writer, control, note, notice, withdraw_all
+from .state import Landing, Operation, PriorHold, PullTarget, Request
+from .steps import OUTLAST, ask, back_to, back_to_writer, control, note, notice, withdraw_all
 
 MOST_TRIES = 3  # how often a landing may begin again
 HOW_TO_RESOLVE = "Leave no markers. A file that has none must be edited, deleted, or kept with `git add`."
+
+
+class InLine(NamedTuple):
+    """Where a landing stands among the others."""
+
+    place: int
+    after: Sequence[int] = ()  # the jobs that it comes after, and that are on their way to land
 
 
 def target(job: Job, onto: str | None) -> str:
@@ -37,7 +46,9 @@ def target(job: Job, onto: str | None) -> str:
     raise Refusal(f"Job {job.id} did not start from a branch. Name one with --onto BRANCH.")
 
 
-def land(job: Job, command: c.Land, message: str, tree: str, pr: PullTarget | None = None) -> list[e.Event]:
+def land(
+    job: Job, command: c.Land, message: str, tree: str, line: InLine, pr: PullTarget | None = None
+) -> list[e.Event]:
     """`tree` is the digest of the change whose doubts are answered."""
     require_ready(job)
     assert job.hold
@@ -50,12 +61,21 @@ def land(job: Job, command: c.Land, message: str, tree: str, pr: PullTarget | No
         pr=pr,
         tree=tree,
         keep_commits=command.keep_commits,
+        place=job.queued.place if job.queued else line.place,
+        after=tuple(line.after),
     )
-    return [*_begin(landing), e.Released()]
+    return [e.LandingUpdated(landing=landing), e.Released()]
+
+
+def turn_has_come(job: Job) -> list[e.Event]:
+    assert job.landing
+    return _begin(replace(job.landing, place=None))
 
 
 def revert(job: Job, *, undoable: bool = False) -> list[e.Event]:
     """The effects that have an `undo` go once the commit is taken back, or at once if there is none."""
+    if job.landed_with:
+        raise Refusal(f"Job {job.id} landed as a part of job {job.landed_with}. Revert that one.")
     stopped_unlanded = job.hold and not job.landed and not job.attempt
     if undoable and (job.hold == "reverted" or stopped_unlanded):
         reverted = e.Held(
@@ -67,6 +87,10 @@ def revert(job: Job, *, undoable: bool = False) -> list[e.Event]:
     if job.hold == "reverted":
         raise Refusal(f"Job {job.id} is reverted already. `outlast fork {job.id}` takes its work up again.")
     return _begin(Landing(job.onto, None, PriorHold("completed", None)))
+
+
+def leave_queue(job: Job) -> list[e.Event]:
+    return [control("queue", "left the landing queue"), e.QueueUpdated(entry=None)] if job.queued else []
 
 
 def under_way(job: Job) -> bool:
@@ -153,6 +177,7 @@ def published(job: Job) -> list[e.Event]:
     return [
         e.LandingUpdated(landing=None),
         e.TargetBranchSet(onto=job.landing.onto),
+        *([e.QueueUpdated(entry=None)] if job.queued else []),
         *back_to(job.landing.rest),
     ]
 
@@ -200,6 +225,8 @@ def sent_back(job: Job, why: str) -> list[e.Event]:
     if not job.landing:
         return []
     again = f"It has gone back to {job.agent.name}: `outlast wait {job.id}`, then land it again."
+    if job.queued:
+        again = f"It has gone back to {job.agent.name}, and keeps its place in the landing queue."
     return [e.OperationRefused(why=f"Job {job.id} did not land: {why}. {again}")]
 
 
@@ -207,7 +234,16 @@ def refuse(job: Job, why: str) -> list[e.Event]:
     """Give up an operation that is no agent's to fix, and leave the job as it stood."""
     begun = job.landing or job.operation
     why = f"Job {job.id}: {why.rstrip('.')}."
-    return [notice(why, why, ok=False), e.OperationRefused(why=why), *back_to(begun.rest if begun else None)]
+    events = [
+        notice(why, why, ok=False),
+        e.OperationRefused(why=why),
+        *back_to(begun.rest if begun else None),
+    ]
+    if job.queued and (job.landing or job.due_to_land):  # nobody waits for the answer
+        events += ask(
+            Request("landing", why, "It keeps its place in the landing queue. Approve to try again.")
+        )
+    return events
 
 
 def _begin(landing: Landing) -> list[e.Event]:

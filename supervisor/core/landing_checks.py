@@ -1,6 +1,6 @@
 """What must hold before a job may be synced or landed, whatever the person says. See doubts.py for the rest."""
 
-from ..protocol.types import Refusal
+from ..protocol.types import Refusal, job_numbers
 from .job import Job
 from .state import Request
 
@@ -14,16 +14,30 @@ def require_unlanded(job: Job) -> None:
         )
 
 
-def require_work(job: Job) -> None:
-    """It has work that could be synced or landed."""
+def require_able_to_land(job: Job) -> None:
+    """It may have work to land, now or later."""
     require_unlanded(job)
     if job.plan.workflow.read_only:
         raise Refusal(f"Job {job.id} only answered a question. `outlast show {job.id}` has the answer.")
+    if job.hold == "cancelled":
+        raise Refusal(f"Job {job.id} is cancelled. `outlast resume {job.id}` takes it up again.")
+
+
+def require_work(job: Job) -> None:
+    """It has work that could be synced or landed."""
+    require_able_to_land(job)
     if job.waits_for:
-        raise Refusal(f"Job {job.id} has not begun: it comes after job {job.waits_for}. Let that one finish.")
-    if job.hold == "cancelled" or job.operation:
-        state = "cancelled" if job.hold == "cancelled" else "in the middle of a rewind"
-        raise Refusal(f"Job {job.id} is {state}. `outlast resume {job.id}` takes it up again.")
+        raise Refusal(
+            f"Job {job.id} has no work yet: it waits for {job_numbers(job.waits_for)}. Let that finish."
+        )
+    if job.landing and not job.hold:
+        raise Refusal(
+            f"Job {job.id} is landing. `outlast wait {job.id}` waits for that, and `kill` stops it."
+        )
+    if job.operation:
+        raise Refusal(
+            f"Job {job.id} is in the middle of a rewind. `outlast resume {job.id}` takes it up again."
+        )
 
 
 def require_ready(job: Job) -> None:
@@ -33,7 +47,10 @@ def require_ready(job: Job) -> None:
         request = job.blocking_requests[0]
         raise Refusal(f"Job {job.id} waits on request {request.id}. Settle it first: {request.command}.")
     if job.hold is None or job.attempt:
-        raise Refusal(f"Job {job.id} is {job.status}. `outlast wait {job.id}` or kill it, and then land it.")
+        raise Refusal(
+            f"Job {job.id} is {job.status}. `outlast wait {job.id}` or kill it, and then land it. "
+            "With --queue it lands once it is finished."
+        )
     if job.pending_feedback is not None:
         raise Refusal(f"Job {job.id} has feedback that no agent has seen. `outlast resume {job.id}` first.")
 
@@ -41,5 +58,5 @@ def require_ready(job: Job) -> None:
 def require_last_gate(job: Job, request: Request) -> None:
     """For `approve --land`."""
     _, *ahead = job.plan.workflow.path(job.stage)
-    if request.about != "gate" or any(stage.kind in ("gate", "agent") for stage in ahead):
+    if request.about != "gate" or any(stage.kind in ("gate", "agent", "parts") for stage in ahead):
         raise Refusal(f"Request {request.id} is not job {job.id}'s last gate. Approve it without --land.")

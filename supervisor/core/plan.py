@@ -75,6 +75,9 @@ class Plan:
     umask: int | None = None  # that of `run`; without one, the supervisor's holds
     unattended: bool = False
     after: int | None = None  # the job whose finished files it starts from
+    also_after: tuple[int, ...] = ()  # the jobs whose work is merged into those
+    part_of: int | None = None  # the split job that made it
+    races: int | None = None  # the first job of its race
     follow_up_of: int | None = None  # the landed job that it goes on from
     adopted: str | None = None  # the id of the conversation that it was made from
     adopted_files: tuple[str, ...] = ()  # the uncommitted files that the conversation wrote, which land
@@ -83,6 +86,11 @@ class Plan:
     source: Source | None = None
     sandbox: SandboxName | None = None  # the one that worked on this machine, if the job starts here
     ledger: str | None = None  # a fork's is that of its source
+
+    @property
+    def parents(self) -> tuple[int, ...]:
+        """The jobs that it comes after."""
+        return () if self.after is None else (self.after, *self.also_after)
 
     @property
     def protections(self) -> tuple[str, ...]:

@@ -4,14 +4,16 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..protocol.types import LOCAL
-from . import attempts, failures, landing, routing
+from . import attempts, failures, landing, parts, routing
 from . import events as e
 from .job import DueOperation, Job
 from .steps import notice
 
 MOST_LOSSES = 3  # workers that may die in a row, before the job blocks
 
-Action = DueOperation | Literal["recover", "await_parent", "route", "sleep", "attempt"]
+# What a job does together with other jobs. It may have to wait for them.
+JointAction = Literal["join_line", "await_turn", "start_parts", "await_jobs"]
+Action = DueOperation | JointAction | Literal["recover", "route", "sleep", "attempt"]
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,24 @@ def next_action(job: Job, now: float) -> Action | None:
         return "recover"
     if job.operation_due:
         return job.operation_due
+    if job.due_to_land:
+        return "join_line"
     if job.hold or job.blocking_requests:
         return None
+    if job.phase == "wait":
+        return "await_turn"
+    if parts.unstarted(job):
+        return "start_parts"
     if job.waits_for:
-        return "await_parent"
+        return "await_jobs"
     if routing.due(job, now):
         return "route"
     return "sleep" if job.wake_at and job.wake_at > now else "attempt"
+
+
+def has_moved(before: Job, job: Job) -> bool:
+    """Whether the jobs that wait for this one must look at it again."""
+    return (job.status, job.landing, job.queued) != (before.status, before.landing, before.queued)
 
 
 def needs_slot(job: Job) -> bool:
@@ -107,13 +120,14 @@ def unreachable(job: Job, why: str, now: float) -> list[e.Event]:
 
 
 def give_up(job: Job, why: str) -> list[e.Event]:
-    """The worker cannot do what is next. A swap, rewind or drop stays on record, for `resume` to try again."""
+    """The worker cannot do what is next. What moves its files stays on record, for `resume` to try again."""
     if job.operation_due == "return":  # whatever opens the worktree next tries again
         behind = notice(f"The worktree is behind: {why}", why, ok=False)
         return [e.WorktreeEntered(worker=LOCAL, caught_up=False), behind]
     ended = attempts.failed("setup", why)
     events = attempts.end(job, ended) if job.attempt else []
-    if job.landing or (job.operation and job.operation.kind not in ("swap", "rewind", "restart", "drop")):
+    stays = ("swap", "rewind", "restart", "drop", "take")
+    if job.landing or job.due_to_land or (job.operation and job.operation.kind not in stays):
         return [*events, *landing.refuse(job, why)]
     if not events:
         events = [notice(why, why, ok=False)]

@@ -9,6 +9,7 @@ from .caches import is_cache
 from .change import JobChange
 from .checkpoint import Change, list_paths
 from .job import Job
+from .landing import leave_queue
 from .state import Operation, PriorHold
 from .steps import drop_landing, notice
 
@@ -53,7 +54,12 @@ def worth_keeping(change: JobChange) -> list[str]:
 
 def remove(job: Job, *, force: bool) -> list[e.Event]:
     operation = Operation("remove", rest=PriorHold(job.hold or "paused", job.reason), force=force)
-    return [*drop_landing(job), e.OperationSet(operation=operation), e.Held(status="cancelled")]
+    return [
+        *drop_landing(job),
+        *leave_queue(job),
+        e.OperationSet(operation=operation),
+        e.Held(status="cancelled"),
+    ]
 
 
 def not_removed(job: Job, *, force: bool) -> Refusal:

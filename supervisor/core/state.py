@@ -8,11 +8,34 @@ from ..protocol.types import Hold, settled_by
 from .plan import Agent
 from .workflow import StageKind
 
-About = Literal["call", "question", "gate", "no_result", "effect", "task", "comment", "write"]
+About = Literal["call", "question", "gate", "no_result", "effect", "task", "comment", "write", "landing"]
 # A landing's, in their order: see landing.py. It has either a fast-forward and a clean-up, or is published.
-Phase = Literal["merge", "check", "commit", "fast-forward", "publish", "clean up"]
+Phase = Literal["wait", "merge", "check", "commit", "fast-forward", "publish", "clean up"]
 # `restart` goes on in a fresh conversation, or on another worker. `clear` removes only the worktree.
-OperationKind = Literal["swap", "rewind", "restart", "drop", "sync", "revert", "undo", "clear", "remove"]
+# `take` brings in the work of other jobs.
+OperationKind = Literal[
+    "swap", "rewind", "restart", "drop", "sync", "take", "revert", "undo", "clear", "remove"
+]
+
+
+@dataclass(frozen=True)
+class Part:
+    """One part of a split job's plan."""
+
+    key: str
+    title: str
+    after: tuple[str, ...] = ()  # the keys of the parts whose work it starts from
+    agent: str | None = None  # None is the split job's own
+    step: int = 0  # that holds its task
+
+
+@dataclass(frozen=True)
+class Taken:
+    """Another job's work, as this one has it."""
+
+    job: int
+    head: str
+    step: int | None  # the other's. Release 0.2 did not note it
 
 
 @dataclass(frozen=True)
@@ -38,6 +61,10 @@ class Progress:
     reconnects: int = 0  # tries since the link to the worker was last lost
     lost_links: int = 0
     caveats: dict[str, str] = field(default_factory=dict[str, str])  # what a stage that passed left undone
+    parts: tuple[Part, ...] = ()  # the plan of a split job
+    parts_missed: tuple[int, ...] = ()  # the parts' jobs of which a person was told that they are given up
+    parts_left_out: tuple[int, ...] = ()  # those that the person then chose to do without
+    resolving: str | None = None  # the stage to return to, once an agent has resolved other jobs' conflicts
 
     def without_failures(self) -> "Progress":
         """With every count of failures back at nought."""
@@ -74,6 +101,7 @@ class Operation:
     tip: str | None = None  # to merge in place of our own branch `onto`
     of_pull: bool = False  # that commit is the pull request's head, and not a remote's `onto`
     rest: PriorHold | None = None
+    taking: tuple[Taken, ...] = ()  # the work that is still to be brought in
     on: str | None = None  # the worker to move to
     force: bool = False  # even if something unsaved is destroyed
     before: int | None = None  # set when the files begin to change: the checkpoint that they start from
@@ -115,6 +143,24 @@ class Landing:
     tree: str | None = None  # the digest of the change that is to land
     base: str | None = None  # the branch's tip, once that is merged
     keep_commits: bool = False
+    place: int | None = None  # in the line for its branch, until its turn has come. The lowest is first
+    after: tuple[int, ...] = ()  # the jobs that must land before it joins that line
+
+
+@dataclass(frozen=True)
+class QueuedLanding:
+    """A person's wish that the job should land whenever it is finished."""
+
+    place: int  # which it keeps, however often it goes back to its agent
+    onto: str
+    pr: bool = False
+    message: str | None = None  # None is the agent's
+    checked: bool = True
+    keep_commits: bool = False
+    yes: bool = False  # what an agent changes after a bounce lands unseen
+    answered: tuple[str, ...] = ()  # the ids of the doubts that the person has let pass
+    merged_at: int | None = None  # the step of a landing's merge, until a person has seen what came after
+    tries: int = 0  # the landings that have begun since a person last had a say
 
 
 @dataclass(frozen=True)
@@ -131,7 +177,8 @@ class Request:
 
     @property
     def kind(self) -> str:
-        return {"call": "permission", "write": "permission", "gate": "gate"}.get(self.about, "question")
+        kinds = {"call": "permission", "write": "permission", "gate": "gate", "landing": "gate"}
+        return kinds.get(self.about, "question")
 
     @property
     def subject(self) -> str:

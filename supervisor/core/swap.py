@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from ..protocol import commands as c
 from ..protocol.text import headline
 from ..protocol.types import require_step
-from . import commands, setup
+from . import commands, dependencies, setup
 from . import events as e
 from .effects import LedgerEntry
 from .job import Job
@@ -94,7 +94,7 @@ def hand_over(job: Job, progress: Progress, agent: Agent) -> list[e.Event]:
     workflow = job.plan.workflow
     stage = workflow.agent_stage(workflow.stage(progress.stage))
     assigned = e.AgentAssigned(agent=agent, role=job.plan.role(stage))
-    if stage is None:
+    if stage is None or workflow.stage(progress.stage).kind == "parts":
         return [assigned]
     since = progress.since if stage.name == progress.stage else job.step
     return [assigned, enter_stage(progress, stage, since)]
@@ -111,8 +111,7 @@ def _finish_rewind(job: Job, to: int | None, restored: Restored) -> list[e.Event
     then = restored.then
     step = e.StepOpened(kind="control", subkind="rewind", title=f"rewind to step {to}", parent=to)
     events: list[e.Event] = [step, restored.files, e.StageChanged(progress=then.progress)]
-    if then.parent_head != job.parent_head:
-        events.append(e.ParentFilesTaken(head=then.parent_head))
+    events += dependencies.as_before(job, then)
     if then.set_up_on is None:
         return [*events, e.SetupChanged(done=False)]
     return [*events, *setup.after_change(restored.files)]

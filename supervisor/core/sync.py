@@ -1,6 +1,7 @@
 """Sync: a branch is merged into a job's files. It is a command of its own, and the first phase of a landing."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..protocol.text import headline
 from . import events as e
@@ -25,7 +26,10 @@ def taken_back(files: e.Checkpointed) -> list[e.Event]:
 def unresolved(job: Job, conflicts: Sequence[str]) -> list[e.Event]:
     """Nothing is merged on top of an open conflict, and nothing lands."""
     why = f"the conflicts in {headline(', '.join(conflicts))} are not resolved. {landing.HOW_TO_RESOLVE}"
-    return landing.refuse(job, f"{why} Do that in the worktree, or `outlast tell {job.id} TEXT`")
+    why += f" Do that in the worktree, or `outlast tell {job.id} TEXT`"
+    if job.waits_for:  # it would only try again
+        return [*landing.refuse(job, why), e.Held(status="blocked", reason=f"{why[0].upper()}{why[1:]}.")]
+    return landing.refuse(job, why)
 
 
 def retargeted(job: Job) -> list[str]:
@@ -59,22 +63,29 @@ def merged(
     if conflicts:
         events += _hand_back_conflicts(job, source, conflicts, files, operation.rest)
     else:
-        events += _after_clean_merge(job, tip, files, operation.rest)
+        events += after_clean_merge(job, tip, files, operation.rest)
+    if job.queued and job.landing:
+        merged_at = job.step + 1 if tip else job.step
+        events.append(e.QueueUpdated(entry=replace(job.queued, merged_at=merged_at)))
     return [*events, *map(notice, notices)]
+
+
+def conflict_task(source: str, conflicts: Sequence[str], files: e.Checkpointed) -> str:
+    task = f"Merging {source} left conflicts. Resolve each, keeping what both sides meant. "
+    task += landing.HOW_TO_RESOLVE
+    if setup.after_change(files):  # set-up would stumble on the markers, so it is the agent that runs it
+        task += " A lockfile changed, so install the dependencies again."
+    return task + "".join(f"\n- {path}" for path in conflicts)
 
 
 def _hand_back_conflicts(
     job: Job, source: str, conflicts: Sequence[str], files: e.Checkpointed, prior: PriorHold | None
 ) -> list[e.Event]:
-    task = f"Merging {source} left conflicts. Resolve each, keeping what both sides meant. "
-    task += landing.HOW_TO_RESOLVE
-    if setup.after_change(files):  # set-up would stumble on the markers, so it is the agent that runs it
-        task += " A lockfile changed, so install the dependencies again."
-    task += "".join(f"\n- {path}" for path in conflicts)
+    task = conflict_task(source, conflicts, files)
     return landing.hand_back(job, task, f"{source} conflicts in {headline(', '.join(conflicts))}", prior)
 
 
-def _after_clean_merge(
+def after_clean_merge(
     job: Job, tip: str | None, files: e.Checkpointed, prior: PriorHold | None
 ) -> list[e.Event]:
     """A job that was past its checks takes them again."""

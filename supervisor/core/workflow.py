@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-StageKind = Literal["agent", "check", "gate", "wait", "effect"]
+StageKind = Literal["agent", "check", "gate", "wait", "effect", "parts"]
 END = "end"  # as a stage's `next`
 EXTRA_REVIEW = "extra review"  # the name of a stage that every workflow has, and only a person sends work to
 REVIEW = (
@@ -44,6 +44,11 @@ class Stage:
         return self.read_only and self.on_fail is not None
 
     @property
+    def brings_work(self) -> bool:
+        """Whether the job's change is made here: by an agent, or by joining the parts."""
+        return self.writes or self.kind == "parts"
+
+    @property
     def timer(self) -> bool:
         return self.kind == "wait" and not (self.file or self.run)
 
@@ -62,10 +67,14 @@ class Workflow:
         return any(stage.kind == "agent" for stage in self.stages)
 
     @property
+    def splits(self) -> bool:
+        return any(stage.kind == "parts" for stage in self.stages)
+
+    @property
     def tail(self) -> list[Stage]:
         """What follows the last stage that writes, when every stage passes."""
         path = list(self.path(self.stages[0]))
-        return path[max((at + 1 for at, stage in enumerate(path) if stage.writes), default=0) :]
+        return path[max((at + 1 for at, stage in enumerate(path) if stage.brings_work), default=0) :]
 
     @property
     def final_checks(self) -> list[Stage]:
@@ -109,6 +118,11 @@ class Workflow:
         candidates = [*routed, *(each for each in earlier if each.writes), *earlier]
         return next((each for each in candidates if each.kind == "agent"), None)
 
+    def plans_parts(self, stage: Stage) -> bool:
+        """Whether this stage's agent proposes the parts of a split job."""
+        ahead = [each for each in self.path(self.after(stage)) if each.kind in ("agent", "parts")]
+        return stage.kind == "agent" and bool(ahead) and ahead[0].kind == "parts"
+
     def agent_stage(self, stage: Stage) -> Stage | None:
         """Where a swap takes effect."""
         return stage if stage.kind == "agent" else self.writer(stage)
@@ -131,4 +145,16 @@ class Workflow:
             reached += [each for each in onward if each and each not in reached]
         if lost := next((stage for stage in self.stages if stage not in reached), None):
             return lost.name, "no route leads to it. Name it in a `next` or an `on_fail`, or remove it"
+        return self._parts_problem()
+
+    def _parts_problem(self) -> tuple[str, str] | None:
+        joins = [stage for stage in self.stages if stage.kind == "parts"]
+        if len(joins) > 1:
+            return joins[1].name, "a workflow splits only once. Remove this stage"
+        if joins and not any(self.plans_parts(stage) and stage.read_only for stage in self.stages):
+            return joins[0].name, "nothing plans its parts. Put a read-only agent stage before it"
+        if joins and not (joins[0].on_fail and self.stage(joins[0].on_fail).writes):
+            return joins[
+                0
+            ].name, "nobody resolves its conflicts. Let `on_fail` name an agent stage that writes"
         return None

@@ -106,7 +106,8 @@ class Run(Command):
     reviewer: str | None = None
     protect: tuple[str, ...] = ()
     unattended: bool = False
-    after: int | None = None
+    after: tuple[int, ...] = ()
+    rivals: tuple[str, ...] = ()  # the agents that race against `agent`, each in a job of its own
     on: str | None = None
     issue: str | None = None  # to read the goal from
     file: str | None = None  # that the goal was read from
@@ -241,6 +242,13 @@ class Amend(JobCommand):
 
 
 @dataclass(frozen=True, kw_only=True)
+class EditParts(JobCommand):
+    verb = "edit_parts"
+    senders = PEOPLE
+    text: str = field(metadata={MASKED: "plan"})  # as `client.parts.plan_text` gives it
+
+
+@dataclass(frozen=True, kw_only=True)
 class Retract(JobCommand):
     verb = "retract"
     senders = PEOPLE
@@ -336,6 +344,22 @@ class Land(JobCommand):
     checked: bool = True
     keep_commits: bool = False
     pr: bool | None = None  # None leaves it to the settings
+    message: str | None = field(default=None, metadata={MASKED: "message"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class QueueLandings(Command):
+    """Have these jobs land, parents first, each as soon as it is finished and its turn has come."""
+
+    verb = "queue_landings"
+    senders = PEOPLE
+    jobs: tuple[int, ...]
+    wait: bool = False  # all must be ready, and the reply comes when each has landed or bounced
+    yes: bool = False  # what an agent changes after a bounce lands unseen
+    onto: str | None = None
+    checked: bool = True
+    keep_commits: bool = False
+    pr: bool | None = None
     message: str | None = field(default=None, metadata={MASKED: "message"})
 
 

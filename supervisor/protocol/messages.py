@@ -21,7 +21,7 @@ from ..core.checkpoint import Change, Checkpoint, Entry, JobPaths
 from ..core.effects import Effect
 from ..core.events import AttemptEnded, Cause, Checkpointed, Event, Model
 from ..core.plan import Agent, Limits
-from ..core.state import Request
+from ..core.state import Part, Request
 from ..core.workflow import Stage
 from ..rules.rules import Rules
 from .types import LOCAL, Verdict
@@ -172,6 +172,16 @@ class MergeBranch(Model):
     pushed: str | None = None  # if that is the pull request's head: the commit that we last pushed there
 
 
+class MergeJob(Model):
+    """Merge another job's work. The result is a `BranchMerged`."""
+
+    type: Literal["merge_job"] = "merge_job"
+    job: int
+    head: str
+    since: str | None  # the head that was taken before
+    as_base: bool  # it is a parent, so its work is no part of this job's change
+
+
 class BranchMerged(Model):
     type: Literal["branch_merged"] = "branch_merged"
     found: Checkpointed  # what it changed, which is not yet recorded
@@ -259,6 +269,7 @@ class RunAgent(Model):
     rules: Rules
     agent_rules: list[AgentRule] = []  # from the agent's settings on the supervisor's machine, for another
     stage: Stage
+    parts: tuple[Part, ...] | None = None  # those proposed so far, if the stage plans a split
     reserved: list[str]  # the effect keys that belong to stages
     goal: str
     brief: str
@@ -435,6 +446,7 @@ Order = (
     | RecordFiles
     | CommitWork
     | MergeBranch
+    | MergeJob
     | RevertCommit
     | UndoEffect
     | FastForward

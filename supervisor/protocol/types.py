@@ -1,5 +1,6 @@
 """The vocabulary that clients share with the supervisor. It must stay cheap to import."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -19,7 +20,7 @@ NoteKind = Literal["decision", "assumption", "abandoned", "done", "next", "artif
 ControlKind = Literal[
     "start", "adopt", "fork", "import", "attempt_start", "attempt_end", "swap", "fallback", "rewind", "move",
     "amend", "retract", "label", "commit", "merge", "land", "pull_request", "revert", "undo", "notice",
-    "adopted_words", "adopted_text", "drop",
+    "adopted_words", "adopted_text", "drop", "take", "part", "queue",
 ]  # fmt: skip
 ReportKind = Literal["report pass", "report fail", "report halt"]
 # What a control step, a note or a raw step is, more exactly. `unheld` comes before a call that passed no barrier.
@@ -74,6 +75,14 @@ class LeftOut:
 
     def __str__(self) -> str:
         return f"{self.path} ({_LEFT_OUT[self.reason]})"
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Another open job that changes some of the same files."""
+
+    job: int
+    paths: tuple[str, ...]
 
 
 class Process(NamedTuple):
@@ -137,13 +146,19 @@ def checkpoints_gone(job: int, landed: str | None) -> Refusal:
     )
 
 
+def job_numbers(jobs: Sequence[int]) -> str:
+    """Such as "job 1", or "jobs 1, 2 and 3"."""
+    *first, last = jobs
+    return f"jobs {', '.join(map(str, first))} and {last}" if first else f"job {last}"
+
+
 def no_such_job(job: int) -> Refusal:
     return Refusal(f"There is no job {job}. `outlast ls` lists the jobs.")
 
 
 def settled_by(request: int, about: str) -> str:
     """The commands that fit a request."""
-    if about in ("call", "write", "gate"):
+    if about in ("call", "write", "gate", "landing"):
         return f"`outlast approve {request}` or `outlast reject {request} -m REASON`"
     return f"`outlast answer {request} {'yes|no' if about in ('effect', 'task', 'comment') else 'TEXT'}`"
 

@@ -4,17 +4,18 @@ import asyncio
 import shutil
 import socket
 import uuid
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Generator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from weakref import WeakValueDictionary
 
-from ..core import policy
+from ..core import dependencies, parts, policy
 from ..core.events import Event
 from ..core.job import Job
 from ..core.plan import BRANCHES, Plan, branch_name
 from ..protocol.text import unicode
+from ..protocol.types import Refusal
 from ..store import history, jobs
 from ..store.history import StoredEvent
 from ..store.journal import draft
@@ -30,8 +31,9 @@ IMPORT_SCRATCH = ".importing-"  # how the name of a folder begins in which a bun
 
 
 class Jobs:
-    def __init__(self, shared: Shared) -> None:
+    def __init__(self, shared: Shared, joint_actions: Mapping[policy.JointAction, "JointAction"]) -> None:
         self.shared = shared
+        self._joint_actions = joint_actions
         self._runners = WeakValueDictionary[int, JobRunner]()  # each is held by its task, or by a command
         self._spared: list[set[str]] = []
         with reading(shared.home.database) as reader:
@@ -40,6 +42,11 @@ class Jobs:
     @property
     def active(self) -> list[JobRunner]:
         return [runner for runner in self._runners.values() if runner.task]
+
+    @property
+    def at_work(self) -> list[JobRunner]:
+        """The active ones, less those that only wait for other jobs."""
+        return [runner for runner in self.active if not runner.awaiting_others]
 
     @property
     def arriving(self) -> set[str]:
@@ -58,9 +65,30 @@ class Jobs:
         runner = self._runners.get(job)
         if runner is None:
             with reading(self.shared.home.database) as reader:
-                runner = self._runners[job] = JobRunner(self.shared, history.load(reader, job))
+                runner = self._runners[job] = JobRunner(self.shared, history.load(reader, job), self)
         runner.live.require_present()
         return runner
+
+    def state_of(self, job: int) -> Job | None:
+        """None if it has been deleted."""
+        with suppress(Refusal):
+            return self.runner(job).job
+        return None
+
+    async def do_jointly(self, action: policy.JointAction, runner: JobRunner) -> Collection[int]:
+        return await self._joint_actions[action](self, runner)
+
+    def on_change(self, before: Job, job: Job) -> None:
+        """Wake the jobs that wait for this one, and let its parts follow it."""
+        if self.shared.waiters.has_any(job.id) and policy.has_moved(before, job):
+            self.shared.waiters.wake(job.id)
+        if not job.parts or (job.hold, job.landed) == (before.hold, before.landed):
+            return
+        for part in filter(None, map(self.state_of, job.parts.values())):
+            if events := parts.follow(before, job, part):
+                if job.id in self.shared.envs:
+                    self.shared.envs.setdefault(part.id, self.shared.envs[job.id])
+                self.runner(part.id).apply(events)
 
     async def when_idle(self, job: int) -> JobRunner:
         """The job's runner, once it has no operation in hand."""
@@ -69,6 +97,15 @@ class Jobs:
             await runner.live.changed()
             runner.live.require_present()
         return runner
+
+    async def commit_edits(self, finished: Sequence[int]) -> None:
+        """Work is merged from a commit, so what a person has edited in these jobs' worktrees must be in one."""
+        edited = await self.shared.read(
+            lambda reader: [job for job in finished if reader.has(job) and not reader.is_committed(job)]
+        )
+        for job in filter(None, map(self.state_of, edited)):
+            if dependencies.is_finished(job) and not job.landed:
+                await self.runner(job.id).commit_edits()
 
     async def having(self, *statuses: str) -> list[int]:
         return await self.shared.read(lambda reader: jobs.having(reader, statuses))
@@ -98,7 +135,7 @@ class Jobs:
         plan = await asyncio.to_thread(self._with_paths, job_id, plan, env)
         job, rows = await asyncio.to_thread(draft, job_id, plan, past)
         events = first_events(job)
-        runner = self._runners[job_id] = JobRunner(self.shared, self.shared.journal.write(job, rows))
+        runner = self._runners[job_id] = JobRunner(self.shared, self.shared.journal.write(job, rows), self)
         runner.apply(events)
         return runner
 
@@ -141,6 +178,9 @@ class Jobs:
         )
         variables = tuple(sorted(map(unicode, set(env) - SHELL_NOISE)))
         return replace(plan, place=place, port=_free_port(job_id), variables=variables)
+
+
+JointAction = Callable[[Jobs, JobRunner], Awaitable[Collection[int]]]
 
 
 def _free_port(job: int) -> int:

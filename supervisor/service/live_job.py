@@ -23,7 +23,8 @@ T = TypeVar("T")
 
 
 class LiveJob:
-    def __init__(self, shared: Shared, job: Job) -> None:
+    def __init__(self, shared: Shared, job: Job, on_change: Callable[[Job, Job], None]) -> None:
+        """`on_change` gets the state before and after each append. What it appends joins the same transaction."""
         self.shared = shared
         self.job = job
         self.notices: list[str] = []  # for the person whose command is in hand
@@ -31,6 +32,7 @@ class LiveJob:
         self.deleted = False
         self.arriving: set[str] = set()  # blobs that are stored, and whose checkpoint is not yet
         self.lent_env = dict(os.environ)  # the last command's, for operations while the job has none
+        self._on_change = on_change
         self._settings: config.Settings | None = None
         self._changed = asyncio.Event()
 
@@ -67,6 +69,7 @@ class LiveJob:
             task = self.shared.tasks.create_task(self._notify(notification))
             self.shared.notifying.add(task)
             task.add_done_callback(self.shared.notifying.discard)
+        self._on_change(before, self.job)
         self.wake_watchers()
 
     async def record(self, events: Iterable[Event]) -> None:
@@ -95,6 +98,7 @@ class LiveJob:
         self.shared.journal.delete(self.job.id)
         self.shared.envs.pop(self.job.id, None)
         self.deleted = True
+        self.shared.waiters.wake(self.job.id)
 
     def require_present(self) -> None:
         if self.deleted:

@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
 from ..core import attempts, budget, policy, routing
 from ..core.events import Event
@@ -18,30 +19,41 @@ from .attempts import run_attempt, skip_if_limited
 from .connection import WorkerConnection
 from .live_job import LiveJob
 from .operations import OPERATIONS
-from .operations.dependencies import take_parent_files
+from .operations.commit import commit_change
 from .pending_requests import PendingRequests
 from .shared import Shared
 from .task_file import TaskFileWatcher
 
 CLOCK_CHECK = 30.0  # a sleeping machine stops asyncio's timers, but a limit resets by the wall clock
-PARENT_CHECK = 0.5  # seconds between looks at the job that this one comes after
 
 log = logging.getLogger(__name__)
 
 
+class OtherJobs(Protocol):
+    """What a runner needs of the supervisor's other jobs."""
+
+    def on_change(self, before: Job, job: Job) -> None: ...
+
+    async def do_jointly(self, action: policy.JointAction, runner: "JobRunner") -> Collection[int]:
+        """Gives the jobs that it must wait for, as they stand at this very moment. Empty if it can go on."""
+        ...
+
+
 class JobRunner:
-    def __init__(self, shared: Shared, job: Job) -> None:
-        self.live = LiveJob(shared, job)
+    def __init__(self, shared: Shared, job: Job, others: OtherJobs) -> None:
+        self.live = LiveJob(shared, job, others.on_change)
         self.requests = PendingRequests(self.live)
         self.worker = WorkerConnection(self.live, self.requests)
         self.task_file = TaskFileWatcher(self.live)
         self.task: asyncio.Task[None] | None = None
-        self._shared = shared
+        self.awaiting_others = False
+        self._shared, self._others = shared, others
         self._woken = asyncio.Event()
         self._settled = asyncio.Event()
         self._settled.set()
         self._losses = 0
         self._edits_wanted = False
+        self._commit_wanted = False
 
     @property
     def job(self) -> Job:
@@ -69,6 +81,12 @@ class JobRunner:
             self.apply([])
             await self.settled()
 
+    async def commit_edits(self) -> None:
+        """Commit the edits that a person has made to a finished job, so that another job can merge them."""
+        self._commit_wanted = True
+        self.apply([])
+        await self.settled()
+
     async def _run(self) -> None:
         while True:
             self._woken.clear()
@@ -77,6 +95,9 @@ class JobRunner:
                 self._edits_wanted = False
                 # A failure here is no reason to block the job.
                 await self._guarded(self.worker.open_worktree(), "record_edits")
+            elif self._commit_wanted:
+                self._commit_wanted = False
+                await self._guarded(self._commit(), "commit_edits")
             elif action := policy.next_action(self.job, time.time()):
                 if error := await self._guarded(self._do(action), action):
                     self.live.append(policy.give_up(self.job, error))
@@ -125,10 +146,9 @@ class JobRunner:
                 await self._recover()
             case "route":
                 self.live.append(routing.due(self.job, time.time()))
-            case "await_parent":
-                if not await take_parent_files(self.live, self.worker):
-                    await self._stand_down()
-                    await self._rest(PARENT_CHECK)
+            case "join_line" | "await_turn" | "start_parts" | "await_jobs":
+                if awaited := await self._others.do_jointly(action, self):
+                    await self._await_others(awaited)
             case "sleep":
                 await self._stand_down()
                 await self._rest(min((self.job.wake_at or 0) - time.time(), CLOCK_CHECK))
@@ -138,6 +158,17 @@ class JobRunner:
                 if self.worker.handle and self.worker.handle.name != LOCAL:
                     await self.worker.close()
                 await OPERATIONS[action](self.live, self.worker)
+
+    async def _await_others(self, jobs: Collection[int]) -> None:
+        with self._shared.waiters.watching(jobs, self._woken.set):
+            await self._stand_down()
+            self.awaiting_others = True
+            await self._rest(None)
+            self.awaiting_others = False
+
+    async def _commit(self) -> None:
+        await self.worker.open_worktree()
+        await commit_change(self.live, self.worker, self.job.plan.title)
 
     async def _attempt(self) -> None:
         if self._wait_for_budget() or await skip_if_limited(self.live):

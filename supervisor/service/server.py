@@ -25,6 +25,7 @@ from ..system.keep_awake import KeepAwake
 from . import receiving
 from .handlers import handle
 from .jobs import Jobs
+from .joint import JOINT_ACTIONS
 from .shared import Shared
 from .unasked import acting_unasked
 
@@ -68,7 +69,7 @@ async def _serve(home: Home, for_good: bool, ready: Callable[[], None]) -> None:
         request_ids = itertools.count(requests.last_id(reader) + 1)
     async with asyncio.TaskGroup() as tasks:
         writer = tasks.create_task(journal.run())
-        jobs = Jobs(Shared(home, journal, tasks, request_ids))
+        jobs = Jobs(Shared(home, journal, tasks, request_ids), JOINT_ACTIONS)
         budget = tasks.create_task(jobs.shared.budget.watch())
         await Server(home, journal, jobs).run(for_good, ready)
         budget.cancel()
@@ -107,10 +108,10 @@ class Server:
     async def _until_done(self, for_good: bool) -> None:
         wakefulness = KeepAwake()
         while (for_good or self._idle < LINGER) and not self._stopping.is_set():
-            wakefulness.set(any(not runner.job.waits_for for runner in self._jobs.active))
+            wakefulness.set(bool(self._jobs.at_work))
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), 0.5)
-            for runner in self._jobs.active:
+            for runner in self._jobs.at_work:
                 if runner.task_file.check():
                     runner.apply([])
             self._idle = 0 if self._busy else self._idle + 0.5

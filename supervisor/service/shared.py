@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
-from weakref import WeakValueDictionary
 
 from ...adapters.trackers import ApiMemory
 from ..launch.processes import WorkerProcesses
@@ -14,6 +13,7 @@ from ..store.reader import Reader, reading
 from ..system.home import Home
 from .budget import DailyBudget
 from .scheduler import Scheduler
+from .waiters import Waiters
 
 T = TypeVar("T")
 
@@ -27,12 +27,9 @@ class Shared:
     scheduler: Scheduler = field(default_factory=lambda: Scheduler(1))
     processes: WorkerProcesses = field(default_factory=WorkerProcesses)
     ledger: asyncio.Lock = field(default_factory=asyncio.Lock)  # forks claim an effect one at a time
-    # By repository and branch. Landings take turns, or each would move the branch under the others.
-    landing_turns: WeakValueDictionary[tuple[str, str], asyncio.Lock] = field(
-        default_factory=WeakValueDictionary[tuple[str, str], asyncio.Lock]
-    )
     github: ApiMemory = field(default_factory=ApiMemory)
     telling: asyncio.Lock = field(default_factory=asyncio.Lock)  # so that no news is told twice
+    waiters: Waiters = field(default_factory=Waiters)
     notifying: set[asyncio.Task[None]] = field(default_factory=set[asyncio.Task[None]])
     envs: dict[int, dict[str, str]] = field(
         default_factory=dict[int, dict[str, str]]

@@ -11,6 +11,7 @@ from ...adapters.versions import REQUIREMENTS, ask_version, too_old
 from ..core.checkpoint import JobPaths
 from ..core.job import Job
 from ..core.plan import Agent, Plan, Source
+from ..core.state import Part
 from ..core.workflow import Workflow
 from ..protocol.commands import Run
 from ..protocol.text import headline, middle_cut
@@ -46,6 +47,10 @@ def make_plan(
     agent = settings.choose(run.agent or _successor(settings, run, env), run.model, env, worker)
     fallback = tuple(settings.choose(name, None, env, worker) for name in run.fallback or settings.fallback)
     workflow = workflows.QUESTION if run.read_only else _workflow(settings, run)
+    if workflow.splits and run.dirty:
+        raise Refusal(
+            "The parts of a split job start from a commit. Commit your changes, and leave out --dirty."
+        )
     cast = _stage_agents(settings, workflow, agent, run, env, worker)
     if worker == LOCAL:
         _require_recent(settings, [agent, *fallback, *cast.values()], env)
@@ -72,7 +77,8 @@ def make_plan(
         cast=cast,
         protect=protect,
         unattended=run.unattended,
-        after=run.after,
+        after=run.after[0] if run.after else None,
+        also_after=run.after[1:],
         adopted=run.past.id if run.past else None,
         adopted_files=run.past.wrote if run.past else (),
         name=_title(run.title) if run.title else None,
@@ -110,6 +116,36 @@ def plan_follow_up(settings: Settings, landed: Job, goal: str, base: str, env: M
     plan = replace(make_plan(settings, run, env, earlier.owner), follow_up_of=landed.id)
     # A workflow that has been renamed, or came in a bundle, still has its reviews and gates.
     return plan if configured else replace(plan, workflow=earlier.workflow, cast=earlier.cast)
+
+
+def plan_part(
+    settings: Settings, whole: Job, part: Part, goal: str, after: tuple[int, ...], env: Mapping[str, str]
+) -> Plan:
+    """A part has the configured checks. Those that were typed for the whole may need every part, and run on that."""
+    planned = whole.plan
+    agent = Agent(part.agent) if part.agent else whole.agents_by_role[""]
+    run = Run(
+        goal=goal,
+        title=part.title,
+        repo=planned.place.repo,
+        base=whole.head or planned.place.base,
+        onto=whole.onto,
+        subfolder=planned.subfolder,
+        umask=planned.umask,
+        agent=agent.name,
+        model=agent.model,
+        fallback=tuple(each.name for each in planned.fallback),
+        task_class=planned.task_class,
+        workflow="simple",
+        unattended=planned.unattended,
+        after=after,
+        on=whole.worker,
+    )
+    settings = settings.model_copy(update={"protect": [*planned.protect, *settings.protect]})
+    plan = replace(make_plan(settings, run, env, planned.owner), part_of=whole.id)
+    if plan.workflow.splits:
+        raise Refusal("A part cannot be split again. Take the `parts` stage out of your workflow `simple`.")
+    return plan
 
 
 def rules_of(settings: Settings) -> Rules:

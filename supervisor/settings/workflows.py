@@ -129,15 +129,23 @@ class EffectTable(StageTable):
         return {"run": (self.run,), "probe": self.probe, "undo": self.undo}
 
 
+class PartsTable(StageTable):
+    kind: Literal["parts"]
+
+    def stage_fields(self) -> dict[str, Any]:
+        return {}
+
+
 KINDS = {
     "agent": AgentTable,
     "check": CheckTable,
     "gate": GateTable,
     "wait": WaitTable,
     "effect": EffectTable,
+    "parts": PartsTable,
 }
 AnyStage = Annotated[
-    AgentTable | CheckTable | GateTable | WaitTable | EffectTable, Field(discriminator="kind")
+    AgentTable | CheckTable | GateTable | WaitTable | EffectTable | PartsTable, Field(discriminator="kind")
 ]
 
 

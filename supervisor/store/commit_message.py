@@ -3,6 +3,7 @@
 from ..core import commit_message, titles
 from ..core.commit_message import MOST_PARTS
 from ..core.lineage import contains
+from . import parts
 from .reader import NOT_RETRACTED, Reader
 
 
@@ -12,7 +13,10 @@ def message_at(reader: Reader, job: int, at: int) -> str:
     plan = reader.plan(job)
     title = plan.name or titles.whole_title(reader.goal(job, at), from_file=plan.has_source)
     writers = {stage.name for stage in plan.workflow.stages if stage.writes}
-    return commit_message.compose(title, _summaries(reader, job, at, writers), _decisions(reader, job, at))
+    summaries = _summaries(reader, job, at, writers)
+    if plan.workflow.splits:
+        summaries = ["\n".join(f"- {part.title}" for part in parts.plan_at(reader, job, at))]
+    return commit_message.compose(title, summaries, _decisions(reader, job, at))
 
 
 def proposal_at(reader: Reader, job: int, at: int) -> str:

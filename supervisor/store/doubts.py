@@ -6,13 +6,13 @@ from pathlib import Path
 
 from ..core.change import JobChange
 from ..core.checkpoint import GITLINK, File
-from ..core.doubts import ChangeFacts
+from ..core.doubts import ChangeFacts, PartFacts
 from ..core.job import Job
 from ..system import branches, git_config
 from ..system.git import git
 from ..system.secrets import Mask, stored_variables
-from . import diffs, jobs
-from .change import changed_by_agents
+from . import diffs, links, relations
+from .change import change_at, changed_by_agents
 from .reader import Reader
 
 MASKED = "[masked"
@@ -31,9 +31,29 @@ def failed_report(reader: Reader, job: int) -> str | None:
     return latest[0].title if latest and latest[0].subkind != "report pass" else None
 
 
-def is_parent_unlanded(reader: Reader, job: Job) -> bool:
-    parent = job.plan.after
-    return parent is not None and reader.has(parent) and not jobs.summary(reader, parent).landed
+def unlanded_parents(reader: Reader, job: Job) -> list[int]:
+    """Those whose work it has, and its branch lacks. In place of one that has changed nothing stand its own."""
+    unlanded: list[int] = []
+    due = [parent for parent in job.plan.parents if parent in job.taken]
+    for parent in due:
+        if not reader.has(parent) or reader.row(parent).state.landed:
+            continue
+        if change_at(reader, parent).files:
+            unlanded.append(parent)
+        else:
+            due += [each for each in links.parents(reader, parent) if each not in due]
+    return unlanded
+
+
+def part_facts(reader: Reader, job: Job) -> PartFacts:
+    whole = job.plan.part_of
+    state = reader.row(whole).state if whole and reader.has(whole) else None
+    joined = [part for part in job.part_jobs if part in job.taken and reader.has(part)]
+    return PartFacts(
+        whole_is_open=bool(state and not state.landed and state.status != "cancelled"),
+        stale=[part for part in relations.stale(reader, job.id) if part in joined],
+        left_out=[each for part in joined for each in change_at(reader, part).left_out],
+    )
 
 
 def own_commits(reader: Reader, job: Job) -> list[str]:

@@ -12,6 +12,11 @@ def forked_from(reader: Reader, job: int) -> JobStep | None:
     return JobStep(*row) if row else None
 
 
+def parents(reader: Reader, job: int) -> list[int]:
+    sql = "SELECT other FROM links WHERE job = ? AND kind = 'after'"
+    return [other for (other,) in reader.db.execute(sql, (job,))]
+
+
 def copied_steps(reader: Reader, job: int) -> int:
     """How many of a job's first steps are copies of another's. An imported fork has them too, but no link."""
     sql = """SELECT coalesce(max(step), 0) FROM steps INDEXED BY steps_by_kind

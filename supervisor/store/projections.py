@@ -20,6 +20,7 @@ TABLES = (
     "attempts",
     "requests",
     "links",
+    "touched",
     "reviews",
 )
 KEPT = ("effects", "spending", "taken_issues")  # derived too, but they outlive their job
@@ -45,8 +46,13 @@ def project(before: Job, event: e.Event, job: Job, at: float) -> Iterator[Statem
                 "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 [(*row, plan.adopted)],
             )
-            links = {"after": plan.after, "follow_up": plan.follow_up_of}
-            yield _LINK, [(job.id, kind, other, None) for kind, other in links.items() if other]
+            links = [("after", parent) for parent in plan.parents]
+            links += [("follow_up", plan.follow_up_of), ("race", plan.races)]
+            yield _LINK, [(job.id, kind, other, None) for kind, other in links if other]
+        case e.PartStarted():
+            yield _LINK, [(job.id, "part", event.job, None)]
+        case e.ParentFilesTaken():
+            yield _TAKE, [(event.step, job.id, event.job)]
         case e.MessageProposed():
             yield "UPDATE steps SET output = ? WHERE job = ? AND step = ?", [(event.text, job.id, job.step)]
         case e.CheckoutMoved():
@@ -185,6 +191,7 @@ def _facts(job: Job) -> dict[str, object]:
         "on": job.worker,
         "sandbox": job.sandbox,
         "progress": job.progress,
+        "queued": job.queued,
         "input_tokens": job.input_tokens,
         "output_tokens": job.output_tokens,
         "cost_usd": job.cost_usd,
@@ -203,6 +210,8 @@ def _checkpoint(job: int, step: int, event: e.Checkpointed) -> Iterator[Statemen
             for c in event.changes
         ],
     )
+    own = (c for c in event.changes if c.visible and makers.get(c.path, event.made_by) in ("job", "merge"))
+    yield _TOUCH, [(job, c.path, json.dumps(c.before), json.dumps(c.after), step) for c in own]
     if git := event.git:
         row = (job, step, git.head, git.blob, json.dumps(git.pins), git.own_base, git.start)
         yield "INSERT OR REPLACE INTO heads VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [(*row, json.dumps(git.nested))]
@@ -211,6 +220,12 @@ def _checkpoint(job: int, step: int, event: e.Checkpointed) -> Iterator[Statemen
 
 
 _LINK = "INSERT INTO links VALUES (?, ?, ?, ?)"
+_TAKE = "UPDATE links SET step = ? WHERE job = ? AND other = ? AND kind IN ('after', 'part')"
+# A rewind may take back a merge too, whose files the job never touched.
+_TOUCH = """INSERT INTO touched SELECT ?1, ?2, ?3, ?4
+    WHERE (SELECT parent FROM steps WHERE job = ?1 AND step = ?5) IS NULL
+        OR EXISTS (SELECT 1 FROM touched WHERE job = ?1 AND path = ?2)
+    ON CONFLICT DO UPDATE SET last = excluded.last"""
 _UNLINK_SOURCE = "DELETE FROM links WHERE job = ? AND kind = 'fork'"
 _OPEN = """INSERT INTO steps
     (job, step, kind, title, status, agent, at, tool, under, parent, closed, text, text_blob, subkind, cause)

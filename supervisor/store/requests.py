@@ -45,7 +45,7 @@ def last_id(reader: Reader) -> int:
 
 def detail(reader: Reader, number: int) -> RequestDetail:
     """A request with what is done so far, and the diff on which it is, or was, decided."""
-    from . import diffs
+    from . import diffs, parts
     from .change import change_at
 
     request = one(reader, number)
@@ -54,14 +54,25 @@ def detail(reader: Reader, number: int) -> RequestDetail:
     change = change_at(reader, job, at)
     if request.about == "task":
         diff = spec.difference(reader.goal(job, request.step), reader.texts(job, request.step)[0]) + "\n"
+    elif request.about == "landing" and (merged := _merged_at(reader, job, request.step)):
+        diff = diffs.render(reader, job, reader.changes(job, merged, at))
     else:
         diff = diffs.left_out_lines(change.left_out) + diffs.render(reader, job, change.files)
+    planned = {} if change.files else parts.tasks_at(reader, job, at)
+    tasks = [f"The part {part.key}:\n{task}" for part, task in planned.items()]
     return RequestDetail(
         **vars(request),
-        done=tuple(_done(reader, job, at, len(change.files))),
+        done=(*_done(reader, job, at, len(change.files)), *tasks),
         diff=diff,
         next=settled_by(number, request.about) if request.state == "pending" else None,
     )
+
+
+def _merged_at(reader: Reader, job: int, at: int) -> int | None:
+    """The step of the merge after which a queued job's landing bounced."""
+    sql = """SELECT json_extract(standing, '$.queued.merged_at') FROM standings
+        WHERE job = ? AND step <= ? ORDER BY step DESC LIMIT 1"""
+    return reader.db.execute(sql, (job, at)).fetchone()[0]
 
 
 def _done(reader: Reader, job: int, at: int, files: int) -> list[str]:

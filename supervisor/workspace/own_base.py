@@ -25,6 +25,11 @@ class OwnBase:
         self._start = (state and state.start) or self._repository.base
         self.move_to((state and state.own_base) or self._start)
 
+    def start_from(self, commit: str) -> None:
+        """Like `move_to`, for the work of the jobs that this one comes after."""
+        self._start = commit
+        self.move_to(commit)
+
     def move_to(self, commit: str) -> None:
         """Set the base, once HEAD and the files are what goes with it."""
         self.commit = commit

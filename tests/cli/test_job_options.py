@@ -28,5 +28,5 @@ def test_options_that_conflict(chosen, conflict):
 def test_a_question_sees_uncommitted_files_unless_it_names_another_start():
     assert JobOptions(read_only=True).takes_uncommitted
     assert not JobOptions(read_only=True, base="next").takes_uncommitted
-    assert not JobOptions(read_only=True, after=1).takes_uncommitted
+    assert not JobOptions(read_only=True, after=(1,)).takes_uncommitted
     assert not JobOptions().takes_uncommitted

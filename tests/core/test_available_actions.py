@@ -56,7 +56,7 @@ DECISIONS = {
     "rewind": lambda job: swap.rewind(job, Rewind(job=1, at=0), "ann"),
     "tell": lambda job: commands.tell(job, "feedback", "More.", "ann"),
     "amend": lambda job: commands.amend(job, "Other work", None, "ann"),
-    "land": lambda job: landing.land(job, Land(job=1), "A message", "tree"),
+    "land": lambda job: landing.land(job, Land(job=1), "A message", "tree", landing.InLine(1)),
     "drop": lambda job: drop.begin(job, Unwanted(step=1), "ann"),
     "sync": lambda job: sync.begin(job, None),
     "revert": landing.revert,

@@ -3,7 +3,6 @@
 import pytest
 from outlast.supervisor.core import (
     commands,
-    dependencies,
     landing,
     removal,
     steps,
@@ -13,6 +12,7 @@ from outlast.supervisor.core import (
 )
 from outlast.supervisor.core import events as e
 from outlast.supervisor.core.effects import Effect, LedgerEntry, undo_of
+from outlast.supervisor.core.fold import after
 from outlast.supervisor.core.plan import Agent
 from outlast.supervisor.core.state import Request
 from outlast.supervisor.protocol import commands as c
@@ -51,7 +51,8 @@ def rewind(step):
 
 
 def land(job):
-    return landing.land(job, c.Land(job=1), "A message", "tree")
+    events = landing.land(job, c.Land(job=1), "A message", "tree", landing.InLine(1))
+    return events + landing.turn_has_come(after(job, events))
 
 
 def merge(tip, *conflicts):
@@ -84,7 +85,7 @@ ACCEPTED = {
     "cancel withdraws": ([attempt(failed("no_result"))], decide(c.Cancel(job=1)), ["withdrawn", "cancelled"]),
     "a new goal is feedback too": ([start], decide(c.Amend(job=1, goal="Other work")), ["Amended", "note feedback"]),
     "the same goal changes nothing": ([start], decide(c.Amend(job=1, goal="Do the work")), []),
-    "land merges first": (COMPLETED, land, ["landing", "operation sync", "Released"]),
+    "land merges first": (COMPLETED, land, ["landing", "Released", "landing", "operation sync"]),
     "a merge that moved has the work checked again": (
         [*COMPLETED, lambda job: sync.begin(job, None)], merge("2" * 40),
         ["operation over", "Checkpointed", "stage verify", "stage verify"],
@@ -136,21 +137,6 @@ def test_tell_may_mean_a_follow_up_or_an_answer():
 def test_feedback_takes_the_work_away_from_a_gate():
     job = job_after(*[attempt(PASSED)] * 3, route, tell, workflow="reviewed")
     assert (job.requests, gist(route(job))) == ((), ["retries 0", "stage fix"])
-
-
-@pytest.mark.parametrize(
-    ("status", "expected"),
-    [
-        ("executing", []),
-        ("blocked", []),
-        ("cancelled", ["blocked: outlast cancel 1"]),
-        ("reverted", ["blocked: outlast cancel 1"]),
-        (None, ["blocked: outlast cancel 1"]),
-    ],
-)
-def test_a_job_whose_parent_has_not_completed(status, expected):
-    assert not dependencies.can_begin(status)
-    assert gist(dependencies.block_if_hopeless(job_after(after=7), status)) == expected
 
 
 @pytest.mark.parametrize(

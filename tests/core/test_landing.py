@@ -24,7 +24,11 @@ def checked(change):
 
 
 def land(pr=None, **options):
-    return lambda job: landing.land(job, Land(job=1, **options), "A message", ONE.digest, pr)
+    def move(job):
+        events = landing.land(job, Land(job=1, **options), "A message", ONE.digest, landing.InLine(1), pr)
+        return events + landing.turn_has_come(after(job, events))
+
+    return move
 
 
 def merged(change):
@@ -105,12 +109,11 @@ def test_a_check_that_always_changes_the_files_goes_to_the_agent():
             ["a secret in a", "cannot land: out"],
         ),
         ([attempt(PASSED), PAUSED], {"workflow": "reviewed"}, ChangeFacts(ONE), ["not passed review, gate"]),
-        ([e.ParentFilesTaken(head="2" * 40), *COMPLETED], {"after": 7}, ChangeFacts(ONE), ["after job 7"]),
     ],
 )
 def test_the_doubts(history, planned, facts, told):
     job = job_after(*history, **planned)
-    found = doubts.about_job(job, failed_report=None, parent_unlanded=True) + doubts.about_change(job, facts)
+    found = doubts.about_job(job, failed_report=None) + doubts.about_change(job, facts)
     assert all(words in doubt.text for words, doubt in zip(told, found, strict=True))
 
 

@@ -44,7 +44,7 @@ async def context(tmp_path):
     journal.append(journal.write(*draft(1, planned, [])), events)
     await journal.flush()
     shared = Shared(home, journal, NoTasks(), itertools.count(1), processes=None)
-    yield CommandContext(Jobs(shared), Caller(user="ann", env={}))
+    yield CommandContext(Jobs(shared, {}), Caller(user="ann", env={}))
     writer.cancel()
 
 

@@ -1,25 +1,30 @@
 """Commands that bring a job to its end."""
 
 import os
+import sys
 import textwrap
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from ...supervisor.protocol.commands import Cancel, Gc, Land, Remove, Revert, Sync
+from ...supervisor.protocol.commands import Cancel, Gc, Land, QueueLandings, Remove, Revert, Sync
 from ...supervisor.protocol.text import count, literal
-from ...supervisor.protocol.types import Refusal
+from ...supervisor.protocol.types import Refusal, job_numbers
+from ...supervisor.protocol.views import JobView
 from ..present import wording
 from . import options
-from .output import print_job, print_json, print_notices
+from .output import print_job, print_jobs, print_json, print_notices
 from .sending import send, send_and_show
 
 onto = click.option("--onto", metavar="BRANCH", help="Default: the branch that the job started from.")
 
 
 @click.command()
-@options.job
+@click.argument(
+    "jobs", type=int, nargs=-1, required=True, metavar="JOB...", shell_complete=options.complete_job
+)
+@click.option("--queue", is_flag=True, help="Return at once. Each job lands when it is finished.")
 @click.option(
     "--pr/--local",
     default=None,
@@ -38,7 +43,8 @@ onto = click.option("--onto", metavar="BRANCH", help="Default: the branch that t
 @options.as_json
 @options.yes
 def land(
-    job: int,
+    jobs: tuple[int, ...],
+    queue: bool,
     pr: bool | None,
     onto: str | None,
     message: str | None,
@@ -51,11 +57,57 @@ def land(
 
     If the branch has moved, it is merged in the job's worktree and the checks run again. Your uncommitted
     work is not touched. A conflict, a failing check or a failing hook goes back to the agent.
+
+    Several jobs land one after another, parents first. One that goes back to its agent keeps its place in the
+    queue, and shows you what the agent changed before it lands, unless you give --yes.
     """
     landing = Land(
-        job=job, pr=pr, onto=onto, message=message, checked=not no_checks, keep_commits=keep_commits
+        job=jobs[0], pr=pr, onto=onto, message=message, checked=not no_checks, keep_commits=keep_commits
     )
-    send_landing(landing, as_json, edit=edit)
+    if len(jobs) > 1 and (edit or message is not None):
+        raise click.UsageError("A commit message is for one job. Land that one by itself.")
+    if len(jobs) == 1 and not queue:
+        send_landing(landing, as_json, edit=edit)
+        return
+    if edit:
+        message = _edited(message or options.client().show(jobs[0]).message or "")
+    command = QueueLandings(
+        jobs=jobs,
+        wait=not queue,
+        yes=options.said_yes(),
+        pr=pr,
+        onto=onto,
+        message=message,
+        checked=not no_checks,
+        keep_commits=keep_commits,
+    )
+    _queue_landings(command, as_json)
+
+
+def _queue_landings(command: QueueLandings, as_json: bool) -> None:
+    client = options.client()
+    sent = send(command, "Land them" if len(command.jobs) > 1 else "Land it")
+    shown = [client.show(job) for job in sent.jobs]
+    print_jobs(shown, as_json, if_none="")
+    for job in shown:
+        _offer_to_cancel_rivals(job, as_json)
+    if command.wait and not all(job.landed or job.pr_url for job in shown):
+        sys.exit(1)
+
+
+def _offer_to_cancel_rivals(job: JobView, as_json: bool) -> None:
+    """--yes is no answer to this: it is given for the landing's doubts."""
+    from ...supervisor.client.many_jobs import open_rivals
+
+    rivals = open_rivals(options.client(), job.id) if job.landed else []
+    if not rivals:
+        return
+    offer = f"The same work is still open in {job_numbers(rivals)}."
+    if as_json or options.said_yes() or not options.on_terminal():
+        print_notices([f"{offer} `outlast cancel {' '.join(map(str, rivals))}` gives that up."])
+    elif click.confirm(f"{offer} Cancel that?", default=True, err=True):
+        for rival in rivals:
+            send(Cancel(job=rival))
 
 
 def send_landing(landing: Land, as_json: bool, *, edit: bool = False) -> None:
@@ -78,6 +130,7 @@ def send_landing(landing: Land, as_json: bool, *, edit: bool = False) -> None:
     if inside and not os.path.isdir(shown.worktree):
         print_notices([f"The worktree that you are in is gone. The work is in {shown.repo}."])
     print_job(shown, as_json)
+    _offer_to_cancel_rivals(shown, as_json)
 
 
 def _edited(message: str) -> str:
@@ -96,6 +149,7 @@ def _edited(message: str) -> str:
 def sync(job: int, onto: str | None, as_json: bool) -> None:
     """Merge the moved base into a job's worktree, and take in its reviews.
 
+    A stale job takes the later work of the jobs that it builds on.
     A pull request's new comments and failed checks become feedback. If the job's issue was edited, you are asked.
     """
     send_and_show(Sync(job=job, onto=onto), as_json)
@@ -111,12 +165,23 @@ def revert(job: int, as_json: bool) -> None:
 
 
 @click.command()
-@options.job
+@click.argument(
+    "jobs", type=int, nargs=-1, required=True, metavar="JOB...", shell_complete=options.complete_job
+)
 @options.as_json
 @options.yes
-def cancel(job: int, as_json: bool) -> None:
-    """Give a job up. Its trace and checkpoints stay."""
-    send_and_show(Cancel(job=job), as_json)
+def cancel(jobs: tuple[int, ...], as_json: bool) -> None:
+    """Give jobs up. Their traces and checkpoints stay."""
+    if len(jobs) == 1:
+        send_and_show(Cancel(job=jobs[0]), as_json)
+        return
+    client = options.client()
+    with client.snapshot() as snapshot:
+        for job in jobs:
+            snapshot.require_job(job)
+    print_jobs(
+        [client.show(send(Cancel(job=job)).jobs[0]) for job in dict.fromkeys(jobs)], as_json, if_none=""
+    )
 
 
 @click.command()

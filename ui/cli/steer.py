@@ -7,6 +7,7 @@ import click
 
 from ...supervisor.protocol.commands import (
     Amend,
+    EditParts,
     Fork,
     Kill,
     Pause,
@@ -16,6 +17,7 @@ from ...supervisor.protocol.commands import (
     Rewind,
     Swap,
 )
+from ...supervisor.protocol.text import literal
 from ...supervisor.protocol.types import Refusal
 from . import options
 from .options import chosen_step
@@ -141,15 +143,23 @@ def fork(
 @options.job
 @click.option("--file", type=click.Path(path_type=Path), help="The whole new task, as Markdown or text.")
 @click.option("--owner", metavar="NAME", help="Who is asked and told from now on.")
+@click.option(
+    "--parts", is_flag=True, help="Edit the parts that a split job has proposed, in place of its spec."
+)
 @options.as_json
 @options.yes
-def amend(job: int, file: Path | None, owner: str | None, as_json: bool) -> None:
-    """Change a job's spec or its owner.
+def amend(job: int, file: Path | None, owner: str | None, parts: bool, as_json: bool) -> None:
+    """Change a job's spec, its owner or its parts.
 
-    With neither option, opens the spec in your editor. The agent is told what changed.
+    With no file and no owner, opens your editor. The agent is told what changed.
     """
     from ...supervisor.protocol.task_file import read_task
 
+    if parts:
+        if owner is not None:
+            raise click.UsageError("Give --parts or --owner, one at a time.")
+        send_and_show(EditParts(job=job, text=read_task(file) if file else _edited_parts(job)), as_json)
+        return
     goal = read_task(file) if file else None
     if not file and owner is None:
         if not options.on_terminal():
@@ -194,6 +204,22 @@ def takeover(job: int, shell: bool, as_json: bool) -> None:
     )
     print_notices(takeover.end(client, job).notices)
     print_job(client.show(job), as_json)
+
+
+def _edited_parts(job: int) -> str:
+    """A plan that is not valid opens again as it was typed, so that nothing is lost."""
+    from ...supervisor.client import many_jobs
+
+    text = many_jobs.plan_text(options.client(), job)
+    if not options.on_terminal():
+        raise click.UsageError("Give --file, with a line `# Part KEY: TITLE` above each part's task.")
+    while edited := click.edit(text, extension=".md"):
+        try:
+            many_jobs.check_plan(text := edited)
+            return text
+        except Refusal as refusal:
+            click.confirm(f"{literal(str(refusal))} Edit it again?", default=True, abort=True, err=True)
+    raise Refusal("The plan was not saved, so nothing has changed.")
 
 
 def _before_last_rewind(job: int) -> int:

@@ -9,7 +9,20 @@ from ...protocol import commands as c
 from .. import moved_checkouts
 from ..jobs import Jobs
 from ..runner import JobRunner
-from . import approvals, creation, drop, importing, landing, lessons, record, removal, review, stopping, swap
+from . import (
+    approvals,
+    creation,
+    drop,
+    importing,
+    landing,
+    landing_queue,
+    lessons,
+    record,
+    removal,
+    review,
+    stopping,
+    swap,
+)
 from .context import CommandContext
 
 Handler = Callable[[CommandContext, Any], Awaitable[list[JobRunner]]]  # gives the jobs that it acted on
@@ -79,6 +92,7 @@ HANDLERS: dict[type[c.Command], Handler] = {
     c.Answer: approvals.answer,
     c.Sync: landing.sync,
     c.Land: landing.land,
+    c.QueueLandings: landing_queue.queue_landings,
     c.Revert: landing.revert,
     c.Remove: removal.remove,
     c.Gc: removal.gc,

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ...core import creation, dependencies, strangers
 from ...core.events import Event
@@ -29,15 +30,23 @@ async def run(context: CommandContext, command: c.Run) -> list[JobRunner]:
     comments: list[strangers.MaskedRemark] = []
     if command.issue is not None:
         goal, source, comments = await trackers.read_task(settings, command.issue, command.repo, context.env)
-    command, story = await _after_parent(context, replace(command, goal=context.masked(goal, "task")))
-    plan = await asyncio.to_thread(planning.make_plan, settings, command, context.env, context.user, source)
-    context.notices += await asyncio.to_thread(planning.plan_notices, settings, plan, context.env, worker)
+    command, story = await _after_parents(context, replace(command, goal=context.masked(goal, "task")))
+    plans: list[Plan] = []
+    for agent in (command.agent, *command.rivals):  # no job is made unless all can be
+        own = replace(command, agent=agent)
+        plan = await asyncio.to_thread(planning.make_plan, settings, own, context.env, context.user, source)
+        context.notices += await asyncio.to_thread(planning.plan_notices, settings, plan, context.env, worker)
+        plans.append(plan)
 
     def first_events(job: Job) -> list[Event]:
         start = creation.run(job.plan, worker, command.past, context.user)
         return [*start, *story, *strangers.at_start(job, comments)]
 
-    return [await _add(context, plan, first_events)]
+    first = await _add(context, plans[0], first_events)
+    return [
+        first,
+        *[await _add(context, creation.rival_plan(plan, first.job), first_events) for plan in plans[1:]],
+    ]
 
 
 async def follow_up(context: CommandContext, landed: Job, goal: str) -> JobRunner:
@@ -87,19 +96,21 @@ async def _add(
     return runner
 
 
-async def _after_parent(context: CommandContext, command: c.Run) -> tuple[c.Run, list[Event]]:
-    """Where the job starts, and what it is told now. A parent that has not landed is told of when it is finished."""
-    number = command.after
-    if number is None:
+async def _after_parents(context: CommandContext, command: c.Run) -> tuple[c.Run, list[Event]]:
+    """Where the job starts, and what it is told now. If a parent has not landed, it is told when all are finished."""
+    numbers = dependencies.distinct(command.after)
+    if not numbers:
         return command, []
-    parent = await context.read(lambda reader: history.load(reader, number))
+    parents = await context.read(lambda reader: [history.load(reader, number) for number in numbers])
     common_dir = checkouts.common_dir_of(command.repo)
-    if not parent.landed:
-        return dependencies.start_after(command, parent, None, common_dir), []
-    tip = await branch_tip(parent.plan.place.repo, parent.onto or "")
-    result, notes = await context.read(lambda reader: history.result_and_notes(reader, parent))
-    story = dependencies.parents_story(parent, result, notes)
-    return dependencies.start_after(command, parent, tip, common_dir), story
+    if not all(parent.landed for parent in parents):
+        return dependencies.start_after(command, parents, None, common_dir), []
+    tip = await branch_tip(parents[0].plan.place.repo, parents[0].onto or "")
+    story: list[Event] = []
+    for parent in parents:
+        result, notes = await context.read(partial(history.result_and_notes, job=parent))
+        story += dependencies.story_of(None, parent, result, notes)
+    return dependencies.start_after(command, parents, tip, common_dir), story
 
 
 def _history_up_to(reader: Reader, job: int, step: int) -> tuple[Job, list[StoredEvent]]:

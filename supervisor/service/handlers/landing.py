@@ -1,23 +1,19 @@
 """The commands `sync`, `land` and `revert`. Each is answered when it has come to something, or to nothing."""
 
-import asyncio
-from dataclasses import replace
+import time
+from collections.abc import Container, Sequence
 
-from ...bundle.acceptance import acceptance_text
-from ...core import doubts, importing, landing, landing_checks
+from ...core import dependencies, doubts, importing, landing, landing_checks
 from ...core import sync as syncing
-from ...core.change import JobChange
 from ...core.checkpoint import list_paths
-from ...core.doubts import Doubt
 from ...core.job import Job
 from ...protocol import commands as c
-from ...store import commit_message, effects
+from ...store import commit_message, effects, relations
 from ...store import doubts as facts
-from ...store.change import change_at
-from ...store.reader import Reader
 from ..runner import JobRunner
-from . import trackers
+from . import landing_doubts, trackers
 from .context import CommandContext, branch_tip
+from .landing_doubts import Found
 
 # What signing a commit needs. The job's own values may be from a login that has since ended.
 SIGNING = ("SSH_AUTH_SOCK", "GPG_TTY", "GNUPGHOME", "DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS")
@@ -27,8 +23,10 @@ async def sync(context: CommandContext, command: c.Sync) -> list[JobRunner]:
     runner = context.jobs.runner(command.job)
     job = runner.job
     landing_checks.require_work(job)
-    unlanded = await context.read(lambda reader: facts.is_parent_unlanded(reader, job))
-    if (found := doubts.about_parent(job, unlanded=unlanded)) and not context.force:
+    unlanded = await context.read(lambda reader: facts.unlanded_parents(reader, job))
+    if await _catch_up(context, runner, unlanded):
+        return await _await_outcome(context, runner, command, job.step)
+    if (found := doubts.about_parents(unlanded)) and not context.force:
         raise doubts.question(job, found)
     context.notices += map(str, await trackers.check_issue(context, job))
     if job.pull:
@@ -41,25 +39,14 @@ async def sync(context: CommandContext, command: c.Sync) -> list[JobRunner]:
 
 
 async def land(context: CommandContext, command: c.Land) -> list[JobRunner]:
-    job = context.jobs.runner(command.job).job
+    job, place = context.jobs.runner(command.job).job, time.time_ns()
     landing_checks.require_work(job)
-    onto = landing.target(job, command.onto)
-    async with _turn(context, job, onto):
-        runner = await context.jobs.when_idle(job.id)
-        await _record_edits(context, runner)
-        as_pull = context.settings_of(job).land == "pr" if command.pr is None else command.pr
-        if not as_pull:
-            await branch_tip(job.plan.place.repo, onto)
-        of_pull = doubts.about_pull_request(job, onto, asked_for=command.pr, as_pull=as_pull)
-        change = await _confirm(context, runner, command, of_pull)
-        pr = await trackers.pull_target(context, runner.job, onto) if as_pull else None
-        message = command.message or await context.read(
-            lambda reader: commit_message.message_at(reader, job.id, runner.job.step)
-        )
-        await context.jobs.when_idle(job.id)
-        context.apply(runner, landing.land(runner.job, command, message, change.digest, pr))
-        _lend_signing_keys(context, job)
-        return await _await_outcome(context, runner, command, job.step)
+    runner = await context.jobs.when_idle(job.id)
+    await record_edits(context, runner)
+    as_pull = await is_pull_request(context, job, command)
+    found = await _confirm(context, runner, command, as_pull=as_pull)
+    await begin(context, runner, command, found, place, as_pull=as_pull)
+    return await _await_outcome(context, runner, command, job.step)
 
 
 async def revert(context: CommandContext, command: c.Revert) -> list[JobRunner]:
@@ -68,19 +55,69 @@ async def revert(context: CommandContext, command: c.Revert) -> list[JobRunner]:
     undoable = await context.read(lambda reader: effects.undoable(reader, job.id))
     if job.onto:
         await trackers.require_pulled(job, await branch_tip(job.plan.place.repo, job.onto))
-    async with _turn(context, job, job.onto or ""):
-        await context.jobs.when_idle(job.id)
-        context.apply(runner, landing.revert(runner.job, undoable=bool(undoable)))
-        _lend_signing_keys(context, job)
-        return await _await_outcome(context, runner, command, job.step)
+    await context.jobs.when_idle(job.id)
+    context.apply(runner, landing.revert(runner.job, undoable=bool(undoable)))
+    lend_signing_keys(context, job)
+    return await _await_outcome(context, runner, command, job.step)
 
 
-def _turn(context: CommandContext, job: Job, onto: str) -> asyncio.Lock:
-    place = job.plan.place
-    return context.shared.landing_turns.setdefault((place.common_dir or place.repo, onto), asyncio.Lock())
+async def is_pull_request(context: CommandContext, job: Job, command: c.Land) -> bool:
+    """Refuses a landing on a branch that is not there."""
+    onto = landing.target(job, command.onto)
+    as_pull = context.settings_of(job).land == "pr" if command.pr is None else command.pr
+    if not as_pull:
+        await branch_tip(job.plan.place.repo, onto)
+    return as_pull
 
 
-async def _record_edits(context: CommandContext, runner: JobRunner) -> None:
+async def find_doubts(
+    context: CommandContext,
+    runner: JobRunner,
+    command: c.Land,
+    together: Container[int] = (),
+    *,
+    as_pull: bool,
+) -> Found:
+    # The issue of an imported job is not read until that is accepted.
+    of_issue = await trackers.check_issue(context, runner.job) if runner.job.accepted else []
+    job = runner.job
+    landing_checks.require_ready(job)
+    found = await landing_doubts.find(context, job, command, together)
+    onto = landing.target(job, command.onto)
+    of_pull = doubts.about_pull_request(job, onto, asked_for=command.pr, as_pull=as_pull)
+    return found._replace(doubts=[*found.doubts, *of_pull, *of_issue])
+
+
+async def begin(
+    context: CommandContext, runner: JobRunner, command: c.Land, found: Found, place: int, *, as_pull: bool
+) -> None:
+    """Put a job whose doubts are answered in line."""
+    job = runner.job
+    pr = await trackers.pull_target(context, job, landing.target(job, command.onto)) if as_pull else None
+    message = command.message or await context.read(
+        lambda reader: commit_message.message_at(reader, job.id, job.step)
+    )
+    await context.jobs.when_idle(job.id)
+    line = landing.InLine(place, found.parents_on_their_way)
+    context.apply(runner, landing.land(runner.job, command, message, found.change.digest, line, pr))
+    lend_signing_keys(context, job)
+
+
+async def _catch_up(context: CommandContext, runner: JobRunner, unlanded: Sequence[int]) -> bool:
+    """Take the later work of a stale job's parents and parts. False if there is none that the branch lacks."""
+    job = runner.job
+    stale = await context.read(lambda reader: relations.stale(reader, job.id))
+    if not (wanted := stale if unlanded else [other for other in stale if other in job.part_jobs]):
+        return False
+    await context.jobs.commit_edits(wanted)
+    await context.jobs.when_idle(job.id)
+    landing_checks.require_work(runner.job)
+    others = [context.jobs.runner(other).job for other in wanted]
+    context.apply(runner, dependencies.catch_up(runner.job, others))
+    return True
+
+
+async def record_edits(context: CommandContext, runner: JobRunner) -> None:
     job = runner.job
     landing_checks.require_ready(job)
     await runner.settled()
@@ -89,45 +126,18 @@ async def _record_edits(context: CommandContext, runner: JobRunner) -> None:
         context.notices.append(f"Your edits in the worktree are included: {list_paths(edits)}")
 
 
-async def _confirm(
-    context: CommandContext, runner: JobRunner, command: c.Land, more: list[Doubt]
-) -> JobChange:
-    """Tell all doubts at once, unless they are answered. Gives the change that they are about."""
-    # The issue of an imported job is not read until that is accepted.
-    of_issue = await trackers.check_issue(context, runner.job) if runner.job.accepted else []
-    job = runner.job
-    landing_checks.require_ready(job)
-    change = await context.read(lambda reader: change_at(reader, job.id))
-    found = [
-        *await context.read(lambda reader: _doubts(reader, context, job, command, change)),
-        *more,
-        *of_issue,
-    ]
-    answered = doubts.are_answered(job, found, yes=context.force)
+async def _confirm(context: CommandContext, runner: JobRunner, command: c.Land, *, as_pull: bool) -> Found:
+    """Tell all doubts at once, unless they are answered."""
+    found, job = await find_doubts(context, runner, command, as_pull=as_pull), runner.job
+    answered = doubts.are_answered(job, found.doubts, yes=context.force)
     if answered and not job.accepted:
         await runner.live.record(importing.accept(context.user))
-        return await _confirm(context, runner, command, more)
-    await runner.live.record(doubts.tell(job, found))
+        return await _confirm(context, runner, command, as_pull=as_pull)
+    await runner.live.record(doubts.tell(job, found.doubts))
     if not answered:
-        raise doubts.question(job, found)
-    context.notices += map(str, found)
-    return change
-
-
-def _doubts(
-    reader: Reader, context: CommandContext, job: Job, command: c.Land, change: JobChange
-) -> list[Doubt]:
-    envs = context.env, context.shared.envs.get(job.id, {})
-    of_change = facts.change_facts(reader, job, change, *envs)
-    if command.keep_commits:
-        in_history = facts.commits_with_secrets(reader, job, *envs)
-        of_change = replace(of_change, with_secrets=[*of_change.with_secrets, *in_history])
-    report, unlanded = facts.failed_report(reader, job.id), facts.is_parent_unlanded(reader, job)
-    return [
-        *([] if job.accepted else [Doubt(f"{acceptance_text(reader, job)}\n")]),
-        *doubts.about_job(job, failed_report=report, parent_unlanded=unlanded),
-        *doubts.about_change(job, of_change),
-    ]
+        raise doubts.question(job, found.doubts)
+    context.notices += map(str, found.doubts)
+    return found
 
 
 async def _await_outcome(
@@ -140,7 +150,7 @@ async def _await_outcome(
     return [runner]
 
 
-def _lend_signing_keys(context: CommandContext, job: Job) -> None:
+def lend_signing_keys(context: CommandContext, job: Job) -> None:
     if env := context.shared.envs.get(job.id):
         context.shared.envs[job.id] = env | {
             name: context.env[name] for name in SIGNING if name in context.env

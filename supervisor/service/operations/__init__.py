@@ -6,7 +6,7 @@ from ...core import setup
 from ...core.job import DueOperation
 from ..connection import WorkerConnection
 from ..live_job import LiveJob
-from . import drop, landing, removal, swap, undo
+from . import drop, landing, removal, swap, take, undo
 
 
 async def _prepare(live: LiveJob, worker: WorkerConnection) -> None:
@@ -26,6 +26,7 @@ OPERATIONS: dict[DueOperation, Callable[[LiveJob, WorkerConnection], Awaitable[N
     "restart": swap.carry_out,
     "drop": drop.carry_out,
     "sync": landing.merge,
+    "take": take.take_work,
     "revert": landing.make_revert_commit,
     "advance": landing.fast_forward,
     "undo": undo.undo_effects,

@@ -2,26 +2,27 @@
 
 from functools import partial
 
-from ...core import doubts, landing, sync
+from ...core import dependencies, doubts, landing, sync
 from ...core.change import JobChange
 from ...core.checkpoint import Entry
+from ...core.job import Job
 from ...protocol import messages as m
+from ...store import history
 from ...store.change import change_at
 from ...store.doubts import change_facts
+from ...store.reader import Reader
 from ...system import faults
 from ..connection import WorkerConnection
 from ..live_job import LiveJob
 from .commit import commit_change
-from .swap import mark_start, restore
+from .swap import mark_start, take_back_merge
 
 
 async def merge(live: LiveJob, worker: WorkerConnection) -> None:
     job, operation = live.job, live.job.operation
     assert operation and operation.onto
     await worker.open_worktree()
-    if operation.before is not None:  # a crash cut the merge short
-        restored = await restore(live, worker, live.job.step, operation.before)
-        live.append(sync.taken_back(restored.found))
+    await take_back_merge(live, worker)
     read_change = partial(live.read, partial(change_at, job=job.id))
     before = await read_change()
     committed = await commit_change(live, worker, job.plan.title)
@@ -31,6 +32,7 @@ async def merge(live: LiveJob, worker: WorkerConnection) -> None:
         return
     if await _stop_for_new_doubts(live, before):
         return
+    landed_parents = await live.read(partial(_landed_parents, job=job)) if job.taken else []
     await mark_start(live)
     pushed = job.pull.commit if operation.of_pull and job.pull else None
     merged = await worker.order(
@@ -39,6 +41,7 @@ async def merge(live: LiveJob, worker: WorkerConnection) -> None:
     edited = landing.what_changed(before, await read_change(), "the merge")  # which is not on record yet
     live.notices += [*merged.notices, *sync.retargeted(live.job)]
     live.append(sync.merged(live.job, merged.tip, merged.conflicts, merged.found, merged.notices))
+    live.append(dependencies.caught_up_by_branch(landed_parents))
     if merged.conflicts:
         return
     if not edited:
@@ -46,6 +49,11 @@ async def merge(live: LiveJob, worker: WorkerConnection) -> None:
     elif live.job.landing:
         live.notices.append(f"{edited}.")
         live.append(landing.begin_again(live.job, edited))
+
+
+def _landed_parents(reader: Reader, job: Job) -> list[Job]:
+    present = (history.load(reader, parent) for parent in job.plan.parents if reader.has(parent))
+    return [parent for parent in present if parent.landed]
 
 
 async def _stop_for_new_doubts(live: LiveJob, change: JobChange) -> bool:

@@ -1,6 +1,6 @@
 """The disk's half of a swap, a rewind or a restart: putting the files back to a step."""
 
-from ...core import swap
+from ...core import swap, sync
 from ...protocol import messages as m
 from ...store import history
 from ...system import faults
@@ -27,6 +27,14 @@ async def mark_start(live: LiveJob) -> int:
     faults.reach("restore.intended")
     assert live.job.operation and live.job.operation.before is not None
     return live.job.operation.before
+
+
+async def take_back_merge(live: LiveJob, worker: WorkerConnection) -> None:
+    """If a crash has cut the operation's merge short, go back to the files that it began with."""
+    assert live.job.operation
+    if (before := live.job.operation.before) is not None:
+        restored = await restore(live, worker, live.job.step, before)
+        live.append(sync.taken_back(restored.found))
 
 
 async def restore(live: LiveJob, worker: WorkerConnection, before: int, to: int) -> m.FilesRestored:

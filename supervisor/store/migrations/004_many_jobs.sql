@@ -1,7 +1,7 @@
 -- What lets many jobs be seen together. In `links`, the kind `part` leads from a split job to one of its parts,
--- and for `after` and `part` the step is the other job's, at which its work was last taken.
+-- and `race` to the first job of a race. For `after` and `part` the step is the other job's, at which its work was last taken.
 
--- Each path that a job has itself changed: as it was before that, and as it is now. See overlaps.py.
+-- Each path that a job has itself changed: as it was before that, and as it is now. See relations.py.
 CREATE TABLE touched (
     job   INTEGER NOT NULL,
     path  TEXT NOT NULL,

@@ -1,0 +1,157 @@
+"""The landing queue, and the line in which all landings on a branch take turns.
+
+A queued job joins the line whenever it is finished. If its landing bounces, it goes back to its agent and comes again,
+at the same place. All of this is in the jobs' own states, so a crash loses none of it.
+"""
+
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ..protocol import commands as c
+from ..protocol.types import job_numbers
+from . import commands, doubts, landing
+from . import events as e
+from .change import JobChange
+from .doubts import Doubt
+from .job import Job
+from .landing import leave_queue
+from .state import QueuedLanding, Request
+from .steps import ask, back_to, control
+
+MOST_TRIES = 5  # landings that may bounce before a person is asked, even after --yes
+
+
+def parents_first(jobs: Sequence[Job]) -> list[Job]:
+    """Otherwise they keep the order in which they were given."""
+    waiting, ordered = {job.id: job for job in jobs}, list[Job]()
+    while waiting:
+        free = next(job for job in waiting.values() if waiting.keys().isdisjoint(job.plan.parents))
+        ordered.append(waiting.pop(free.id))
+    return ordered
+
+
+def is_on_its_way(job: Job) -> bool:
+    """Whether it will land with no further command, so that the jobs after it can wait for that."""
+    return bool(job.queued or (job.landing and not job.landing.pr))
+
+
+def is_worth_awaiting(job: Job, coming: Container[int]) -> bool:
+    """Whether its landing goes on with no agent's work and no person's. `coming` are the jobs whose landing does."""
+    if job.landing and not all(parent in coming for parent in job.landing.after):
+        return False
+    return job.due_to_land or landing.under_way(job)
+
+
+def enqueue(
+    job: Job, command: c.QueueLandings, place: int, *, pr: bool, told: Sequence[Doubt]
+) -> list[e.Event]:
+    """`told` are the doubts that the person has let pass. A job that is queued again keeps its place."""
+    earlier = job.queued
+    entry = QueuedLanding(
+        place=earlier.place if earlier else place,
+        onto=landing.target(job, command.onto),
+        pr=pr,
+        message=command.message,
+        checked=command.checked,
+        keep_commits=command.keep_commits,
+        yes=command.yes,
+        answered=tuple(doubt.id for doubt in told),
+        merged_at=earlier.merged_at if earlier else None,
+    )
+    step = control("queue", f"queued to land on {entry.onto}")
+    return [*([] if earlier else [step]), e.QueueUpdated(entry=entry)]
+
+
+def as_command(job: Job) -> c.Land:
+    """The `land` that the queue gives in the person's name."""
+    entry = job.queued
+    assert entry
+    return c.Land(
+        job=job.id, onto=entry.onto, checked=entry.checked, keep_commits=entry.keep_commits, pr=entry.pr
+    )
+
+
+def hold_back(job: Job, change: JobChange, found: Sequence[Doubt]) -> list[e.Event]:
+    """What happens to a finished job in place of a landing. Empty if that may begin."""
+    entry = job.queued
+    assert entry
+    if not change.files and not change.left_out:
+        return [control("queue", "there is nothing to land"), e.QueueUpdated(entry=None)]
+    reasons = [str(doubt) for doubt in found if doubt.id not in entry.answered]
+    seen_at_gate = job.progress.approved_tree == change.digest
+    if entry.tries >= MOST_TRIES:
+        reasons.append(f"Its landing has bounced {entry.tries} times.")
+    elif entry.merged_at is not None and not entry.yes and not seen_at_gate:
+        reasons.append(f"Its landing bounced, and this is what {job.agent.name} has changed since.")
+    if not reasons:
+        return []
+    why = "It keeps its place in the landing queue. A rejection with a reason goes to the agent."
+    request = Request("landing", f"Land it on {entry.onto}? {' '.join(reasons)}", why)
+    return [*doubts.tell(job, found), *ask(request)]
+
+
+def tried(job: Job, found: Sequence[Doubt]) -> list[e.Event]:
+    """A landing begins, with these doubts let pass."""
+    assert job.queued
+    return [*doubts.tell(job, found), e.QueueUpdated(entry=replace(job.queued, tries=job.queued.tries + 1))]
+
+
+def answered(job: Job, *, approved: bool, text: str, author: str) -> list[e.Event]:
+    """The person has settled the queue's request."""
+    if not job.queued:
+        return []
+    if approved:
+        let_pass = tuple(dict.fromkeys([*job.queued.answered, *job.doubts_told]))
+        return [e.QueueUpdated(entry=replace(job.queued, answered=let_pass, merged_at=None, tries=0))]
+    return commands.give_feedback(job, text, author) if text else leave_queue(job)
+
+
+@dataclass(frozen=True)
+class Behind:
+    """The landing waits until one of these jobs has moved."""
+
+    jobs: Sequence[int]
+
+
+def turn(job: Job, parents: Mapping[int, Job | None], others: Iterable[Job]) -> list[e.Event] | Behind:
+    """For a landing that waits. `parents` are those of its `after`, and `others` all the jobs that are moving."""
+    own = job.landing
+    assert own
+    if own.after:
+        return _after_parents(job, parents)
+    ahead = [other for other in others if other.id != job.id and _is_ahead(other, job)]
+    if ahead:  # only the one just before it, so that each landing wakes one other
+        return Behind([max(ahead, key=_rank).id])
+    return landing.turn_has_come(job)
+
+
+def _after_parents(job: Job, parents: Mapping[int, Job | None]) -> list[e.Event] | Behind:
+    assert job.landing
+    unlanded = [parent for parent in parents.values() if parent and not parent.landed]
+    if not unlanded:
+        return [e.LandingUpdated(landing=replace(job.landing, after=()))]
+    gone = [parent.id for parent in unlanded if not is_on_its_way(parent)]
+    if not gone:
+        return Behind([parent.id for parent in unlanded])
+    if job.queued:  # it comes again at once, and its doubts are then looked for anew
+        return [e.LandingUpdated(landing=None), *back_to(job.landing.rest)]
+    return landing.refuse(job, f"it comes after {job_numbers(gone)}, which did not land")
+
+
+def _is_ahead(other: Job, job: Job) -> bool:
+    """A pull request moves no branch here, so it takes no turn."""
+    theirs, own = other.landing, job.landing
+    if not theirs or not own or theirs.pr or own.pr or theirs.after or other.hold or other.blocking_requests:
+        return False
+    same_branch = (_repository(other), theirs.onto) == (_repository(job), own.onto)
+    return same_branch and _rank(other) < _rank(job)
+
+
+def _rank(job: Job) -> tuple[int, int]:
+    """One whose turn has come is before all that wait."""
+    assert job.landing
+    return -1 if job.landing.place is None else job.landing.place, job.id
+
+
+def _repository(job: Job) -> str:
+    return job.plan.place.common_dir or job.plan.place.repo
