@@ -104,7 +104,12 @@ def call_off(job: Job) -> list[e.Event]:
 
 
 def work_taken(
-    job: Job, files: e.Checkpointed, story: Sequence[e.Event], conflicts: Sequence[str] = ()
+    job: Job,
+    files: e.Checkpointed,
+    story: Sequence[e.Event],
+    conflicts: Sequence[str] = (),
+    *,
+    has_setup: bool = False,
 ) -> list[e.Event]:
     """The first of the operation's jobs is in the files. A conflict puts off the others."""
     operation = job.operation
@@ -121,7 +126,7 @@ def work_taken(
         *withdraw(job, "gate"),  # it showed other files
     ]
     if conflicts:
-        return [*events, e.OperationSet(operation=None), *_hand_back(job, work, conflicts, files)]
+        return [*events, e.OperationSet(operation=None), *_hand_back(job, work, conflicts, files, has_setup)]
     if others:
         rest = replace(operation, taking=tuple(others), before=None)
         return [*events, *setup.after_change(files), e.OperationSet(operation=rest)]
@@ -165,7 +170,10 @@ def _in_order(job: Job, others: Sequence[Job]) -> tuple[Taken, ...]:
     return tuple(map(_work_of, sorted(others, key=lambda other: (other.id != job.plan.after, -other.id))))
 
 
-def _hand_back(job: Job, work: Taken, conflicts: Sequence[str], files: e.Checkpointed) -> list[e.Event]:
+def _hand_back(
+    job: Job, work: Taken, conflicts: Sequence[str], files: e.Checkpointed, has_setup: bool
+) -> list[e.Event]:
+    """The agent resolves them in a round of its own, unless nothing else is due before its work."""
     assert job.operation
     source, listed = f"job {work.job}", headline(", ".join(conflicts))
     task = sync.conflict_task(source, conflicts, files)
@@ -178,7 +186,7 @@ def _hand_back(job: Job, work: Taken, conflicts: Sequence[str], files: e.Checkpo
         reason = f"Job {work.job} conflicts with the others in {listed}, and no agent here may write. "
         reason += f"Resolve that in the worktree, then `outlast resume {job.id}`."
         return [e.Held(status="blocked", reason=reason, fix=f"outlast resume {job.id}")]
-    if resolver == job.stage and job.untaken == [work.job]:
+    if resolver == job.stage and job.untaken == [work.job] and not has_setup:
         return note("feedback", middle_cut(task, 8_000), OUTLAST, person=True)
     task = f"For this round, only resolve these conflicts and report. The job then goes on.\n{task}"
     detour = enter_stage(replace(job.progress, resolving=job.stage.name), resolver, job.step + 1)

@@ -150,7 +150,7 @@ class Job:
             return self.attempt.task
         if self.phase == "publish":
             return Task("pull request", "publish")
-        if self.set_up_on != self.next_worker:
+        if self.set_up_on != self.next_worker and not self.progress.resolving:  # it would stumble on markers
             return Task("set-up", "setup")
         if self.phase == "check":  # the stage stays, so that a landing which comes to nothing changes nothing
             return Task(self.plan.workflow.final_checks[-1].name, "check")
@@ -202,7 +202,8 @@ class Job:
             return "return"  # a person may want to look at the files, or edit them
         if self.hold == "blocked":
             return None
-        if not self.prepared and self.hold != "cancelled":
+        needs_worktree = self.operation or not self.waits_for  # a thousand jobs may wait, and cost no disk
+        if not self.prepared and self.hold != "cancelled" and needs_worktree:
             return "prepare"
         return self.operation.kind if self.operation else None
 

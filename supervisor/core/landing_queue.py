@@ -62,6 +62,13 @@ def enqueue(
     return [*([] if earlier else [step]), e.QueueUpdated(entry=entry)]
 
 
+def needs_a_push(job: Job) -> list[str]:
+    """The notice for a queued job that will not finish by itself."""
+    if job.hold in ("paused", "interrupted", "blocked"):
+        return [f"Job {job.id} is {job.hold}, and lands once it has completed: `outlast resume {job.id}`."]
+    return []
+
+
 def as_command(job: Job) -> c.Land:
     """The `land` that the queue gives in the person's name."""
     entry = job.queued

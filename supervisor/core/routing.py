@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from . import caveats
+from . import caveats, parts_plan
 from . import events as e
 from .job import Job
 from .state import Progress, Request
@@ -25,6 +25,10 @@ def agent_passed(job: Job, result: int, step: int) -> list[e.Event]:
     stage, progress = job.stage, job.progress
     if stage.name == EXTRA_REVIEW and job.pending_feedback is None:
         return after_extra_review(job, step)
+    if progress.resolving:
+        resumed = job.plan.workflow.stage(progress.resolving)
+        back = enter_stage(replace(progress, resolving=None), resumed, step)
+        return [e.RetriesUpdated(retries=0), back, e.SetupChanged(done=False)]
     if not stage.reviews:
         progress = replace(progress, result=result, plan=result if stage.read_only else progress.plan)
     return next_stage(job, progress, step)
@@ -46,7 +50,11 @@ def due(job: Job, now: float) -> list[e.Event]:
         return [e.RetriesUpdated(retries=0), *back_to_writer(job, job.step)]
     if job.task.kind == "gate":
         criteria = stage.prompt or "Is this change what you asked for?"
+        if job.progress.parts and not job.part_jobs:
+            criteria += f"\n\n{parts_plan.draw(job.progress.parts)}"
         return ask(Request("gate", criteria, f"The workflow stops for a person at `{stage.name}`."))
+    if job.task.kind == "parts":  # it has the work of them all
+        return next_stage(job, job.progress, job.step)
     if job.task.kind != "wait":
         return []
     until = job.progress.until

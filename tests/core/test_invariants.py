@@ -11,6 +11,7 @@ from outlast.supervisor.core import (
     commands,
     failures,
     landing,
+    landing_queue,
     policy,
     recording,
     requests,
@@ -20,15 +21,17 @@ from outlast.supervisor.core import (
     sync,
 )
 from outlast.supervisor.core import events as e
+from outlast.supervisor.core.change import JobChange
 from outlast.supervisor.core.checkpoint import Change, File, GitState
 from outlast.supervisor.core.fold import apply, begin
 from outlast.supervisor.core.plan import Agent, Source
 from outlast.supervisor.core.state import Request
-from outlast.supervisor.protocol.commands import Land, Resume, Rewind, Swap
+from outlast.supervisor.protocol.commands import Land, QueueLandings, Resume, Rewind, Swap
 from outlast.supervisor.protocol.types import ENDED, LOCAL, MOVING, Process, Refusal
 from outlast.supervisor.store.history import STATE
 
 from ..support.plans import plan
+from .histories import changed
 
 FAILURES = sorted(
     set(failures.REMEDIES)
@@ -95,8 +98,12 @@ class World:
                 self.person(sync.begin, None)
             case 3:
                 self.person(landing.revert)
+            case 4 | 5 if not self.job.landed and self.job.hold != "cancelled":
+                self.person(
+                    landing_queue.enqueue, QueueLandings(jobs=(1,), yes=n % 3 == 0), 1, pr=False, told=[]
+                )
             case _:
-                self.person(landing.land, Land(job=1), "A message", "tree")
+                self.person(landing.land, Land(job=1), "A message", "tree", landing.InLine(1))
 
     def resume(self, _):
         self.person(commands.resume, None, "tester")
@@ -134,8 +141,9 @@ class World:
         self.running = False
         if self.job.status in MOVING or self.job.attempt:
             self.append(policy.interrupt(self.job))
+        asked = self.job.queued and self.job.hold == "completed"  # its landing was about to begin
         self.settle()
-        assert self.job.status not in MOVING, "a job moves again after a crash, unasked"
+        assert asked or self.job.status not in MOVING, "a job moves again after a crash, unasked"
 
     def lose_worker(self, _):
         self.running = False
@@ -222,6 +230,12 @@ class World:
                 self.append(
                     sync.merged(job, "t" * 40 if n % 3 else None, ["a"] * (n % 3 == 2), e.Checkpointed())
                 )
+            case "join_line":
+                held_back = landing_queue.hold_back(job, JobChange("0" * 40, tuple(changed("a"))), [])
+                begun = landing.land(job, Land(job=1), "A message", "tree", landing.InLine(1))
+                self.append(held_back or landing_queue.tried(job, []) + begun)
+            case "await_turn":
+                self.append(landing_queue.turn(job, {}, []))
             case "revert":
                 self.append(landing.committed(job, "r" * 40))
             case "advance":
@@ -269,6 +283,7 @@ class World:
         assert job.status in MOVING or job.attempt or job.files_on == LOCAL, (
             "it has stopped with its files elsewhere"
         )
+        assert not job.open_requests("landing") or job.queued, "the queue asks about a job that is not in it"
         assert job.retries <= self.plan.retries
         assert len(STATE.dump_json(replace(job, reason=None))) < 9_000, "the state grows"
 

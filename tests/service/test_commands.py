@@ -16,7 +16,7 @@ def sent(verb, **given):
 
 
 def example(kind):
-    values = {int: 1, str: "text"}
+    values = {int: 1, str: "text", tuple[int, ...]: (1, 2)}
     required = [field for field in fields(kind) if field.default is MISSING]
     return kind(**{field.name: values.get(field.type, "spec") for field in required})
 

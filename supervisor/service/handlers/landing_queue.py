@@ -33,6 +33,7 @@ async def queue_landings(context: CommandContext, command: c.QueueLandings) -> l
             await one_landing.begin(context, runner, landing_command, found, place, as_pull=as_pull)
         context.shared.envs.setdefault(runner.job.id, context.env)
         context.apply(runner, entry)
+        context.notices += landing_queue.needs_a_push(runner.job)
         one_landing.lend_signing_keys(context, runner.job)
     runners = [each.runner for each in prepared]
     if command.wait:

@@ -44,7 +44,8 @@ async def _merge(live: LiveJob, worker: WorkerConnection, work: Taken, story: li
     merged = await worker.order(order, m.BranchMerged)
     faults.reach("take.unrecorded")
     live.notices += merged.notices
-    live.append(dependencies.work_taken(live.job, merged.found, story, merged.conflicts))
+    has_setup = bool(live.settings().setup)
+    live.append(dependencies.work_taken(live.job, merged.found, story, merged.conflicts, has_setup=has_setup))
 
 
 def _story(reader: Reader, job: Job, work: Taken) -> list[Event] | None:
