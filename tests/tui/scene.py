@@ -130,7 +130,7 @@ JOBS = [
 ]
 
 
-def build(user):
+def build(user, jobs=JOBS):
     """This process passes for the supervisor, so that the jobs read as they are stored."""
     user.env |= dict.fromkeys(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"], f"{NOW:.0f} +0000")
     user.git("checkout", "--orphan", "fixed")
@@ -138,15 +138,15 @@ def build(user):
     for name in ("first", "second"):
         user.plain(name, "true")
     schema.migrate(user.home.database)
-    asyncio.run(_write(user, user.git("rev-parse", "HEAD")))
+    asyncio.run(_write(user, user.git("rev-parse", "HEAD"), jobs))
     user.home.announce(pids.myself())
 
 
-async def _write(user, base):
+async def _write(user, base, jobs):
     journal = Journal(user.home.database)
     writer = asyncio.create_task(journal.run())
     await journal.save_blob(stored(AFTER).blob, blobs.pack(AFTER.encode()))
-    for job, (goal, ago, events) in enumerate(JOBS, 1):
+    for job, (goal, ago, events) in enumerate(jobs, 1):
         place = replace(plan().place, repo=str(user.repo), base=base, uid=f"uid{job}")
         start = [
             steps.control("start", f"start: {goal}", goal),

@@ -12,8 +12,8 @@ from outlast.supervisor.protocol.types import STATUSES
 from outlast.supervisor.system.home import Home
 from outlast.ui.tui import theme, wake
 from outlast.ui.tui.actions import ACTIONS
-from outlast.ui.tui.bars import FOR_JOB, FOR_PANE
-from outlast.ui.tui.main_screen import MainScreen
+from outlast.ui.tui.bars import FOR_JOB
+from outlast.ui.tui.main_screen import KEYS
 from outlast.ui.tui.pages import step as pages
 from outlast.ui.tui.row_pane import RowPane
 from textual import events
@@ -40,30 +40,32 @@ async def test_agent_text_is_literal_everywhere(user):
             assert not {"\x1b", "\x07", "\u202e"} & set(viewer.text())
             assert not any(part.style.link for strip in viewer.strips() for part in strip if part.style)
 
-        await shows(f"? Job 1  Asks: asked {SPELLED}", f"Job 1  goal {SPELLED}")
+        await shows(f"Asks: asked {SPELLED}", f"1 goal {SPELLED}", f"│ asked {SPELLED}")
+        await viewer.press("enter", "escape", "/", *"output", "enter", "escape")
+        texts = (f"{part} {SPELLED}" for part in ("goal", "said", "│ output", "name"))
+        await shows(*texts, r"link (http://a.invalid) <b>tag</b> \u202e", within=viewer.transcript)
         await viewer.press("i")
         await shows(f"asked {SPELLED}", f"+content {SPELLED}", within=viewer.app.screen.shown)
         await viewer.press("m", "y", "ctrl+s")
         await viewer.back(to="Inbox")
         await viewer.press("escape")
 
+        await viewer.open("trace")
         await shows(
             "+ completed", *(f"{part} {SPELLED}" for part in ("goal", "said", "put", "name", "result"))
         )
-        await shows(f"+content {SPELLED}", "name [/x] [b", within=viewer.main.detail)
+        await shows(f"+content {SPELLED}", "name [/x] [b", within=viewer.detail)
         await viewer.press("3")
-        await shows(
-            f"said {SPELLED}", r"link (http://a.invalid) <b>tag</b> \u202e", within=viewer.main.detail
-        )
-        await viewer.press("6")
-        await shows(f"[ ] {SPELLED}", within=viewer.main.detail)
-        await viewer.press("4")
-        await shows(f"[ ] {SPELLED}", f"  {SPELLED}", within=viewer.main.detail)
+        await shows(f"said {SPELLED}", r"link (http://a.invalid) <b>tag</b> \u202e", within=viewer.detail)
         await viewer.press("5")
-        await shows("goal [/x] [b", within=viewer.main.detail)  # the brief drops escape codes
+        await shows(f"[ ] {SPELLED}", within=viewer.detail)
+        await viewer.press("3")
+        await shows(f"[ ] {SPELLED}", f"  {SPELLED}", within=viewer.detail)
+        await viewer.press("4")
+        await shows("goal [/x] [b", within=viewer.detail)  # the brief drops escape codes
         await viewer.pick(user.step(job, tool="shell"))
         await viewer.press("2")
-        await shows(f"output {SPELLED}", within=viewer.main.detail)
+        await shows(f"output {SPELLED}", within=viewer.detail)
         for keys, text in {
             ("w",): f"deleted   name {SPELLED}",
             ("s",): f"{SPELLED[:20]}",
@@ -93,11 +95,11 @@ async def test_a_large_diff_and_output_are_cut_and_name_the_command(user):
         step = user.step(job, tool="shell")
         await viewer.pick(step)
         await viewer.sees(f"`outlast diff 1 {step['step']}` prints the whole.", "   2 +2 ")
-        assert sum("bytes cut]" in str(row.text) for row in viewer.main.detail.rows) == 1
+        assert sum("bytes cut]" in str(row.text) for row in viewer.detail.rows) == 1
         await viewer.press("2")
         await viewer.sees(f"`outlast trace 1 {step['step']}` prints the whole.")
         await viewer.press("enter", "end")
-        await viewer.sees("300000", within=viewer.main.detail)
+        await viewer.sees("300000", within=viewer.detail)
 
 
 async def test_only_the_pages_in_view_of_100000_steps_are_read(user, tmp_path):
@@ -112,7 +114,7 @@ async def test_only_the_pages_in_view_of_100000_steps_are_read(user, tmp_path):
         db.execute("UPDATE jobs SET step = 100000")
         db.commit()
     async with watching(user, client=Client(home, user.env)) as viewer:
-        trace = viewer.main.trace
+        trace = viewer.trace
         await viewer.sees("number 100000.", "following")
         trace.post_message(events.MouseScrollUp(trace, 1, 1, 0, 0, 0, False, False, False))
         await viewer.sees("End follows")
@@ -206,7 +208,7 @@ async def test_keys_do_not_wait_for_a_query_and_a_stale_answer_is_dropped(user):
         await viewer.sees("+ completed", "passed", f"step {user.ends(job)['step']} ")
         await viewer.settled()
         Slow.free.clear()
-        shown, detail = [], viewer.main.detail
+        shown, detail = [], viewer.detail
         detail.present = lambda page, rows: shown.append(page)
         await viewer.press("tab", "up", "up", "home", "2")
         await viewer.sees("w rewind to 0")
@@ -237,6 +239,8 @@ async def test_a_write_wakes_the_screen_and_a_read_does_not(user, monkeypatch):
 
 def test_every_status_is_drawn_and_no_two_actions_share_a_key():
     assert all(status.replace("_", " ") in theme.status(status).plain for status in STATUSES)
-    keys = [key for binding in (*MainScreen.BINDINGS, *RowPane.BINDINGS) for key in binding.key.split(",")]
+    keys = [key for binding in RowPane.BINDINGS for key in binding.key.split(",")]
+    keys += [key for action in ACTIONS.values() for key in action.keys]
+    keys += [key for key, action in KEYS.items() if not action.startswith("act(")]
     assert len(keys) == len(set(keys))
-    assert {name for names in (*FOR_JOB.values(), *FOR_PANE.values()) for name in names} <= set(ACTIONS)
+    assert {name for names in FOR_JOB.values() for name in names} <= set(ACTIONS)

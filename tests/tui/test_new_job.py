@@ -15,6 +15,8 @@ async def test_after_another_job_uncommitted_files_are_refused_and_not_dropped(u
     async with watching(user) as viewer:
         await viewer.press("n")
         await viewer.sees("New job", "not installed")
+        await viewer.press("ctrl+o")
+        await viewer.sees("Workflow", "not installed")
         form = viewer.app.screen
         form.query_one("#goal", Field).restore("Go on")
         form.query_one("#after", Field).restore(str(first))

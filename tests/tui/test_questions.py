@@ -26,7 +26,7 @@ async def test_search_blame_bisect_and_export(user):
         viewer.burst(*"kind:decision walr", "enter")
         await viewer.back()
         await viewer.sees("Job 1  Do the work")
-        assert viewer.main.trace.cursor == noted
+        assert viewer.trace.cursor == noted
 
         await viewer.press("end", "b")
         await viewer.sees("Blame a file of job 1")
@@ -37,8 +37,8 @@ async def test_search_blame_bisect_and_export(user):
             f"Line 3 was written at step {broke}, by a", "A shortcut will do.", "Skip the walrus."
         )
         await viewer.press("enter")
-        await viewer.sees("+broken", within=viewer.main.detail)
-        assert viewer.main.trace.cursor == broke
+        await viewer.sees("+broken", within=viewer.detail)
+        assert viewer.trace.cursor == broke
 
         await viewer.press("end", "B")
         viewer.burst(*f"{user.gate()}; ! grep broken a.txt", "enter")

@@ -12,28 +12,33 @@ from .viewer import is_pausing, start, watching, write
 
 
 async def test_a_new_job_is_watched_live_and_outlives_the_screen(user):
+    user.configure(checks=["test -e a.txt"])
     user.scripted("idle")
     todo = {"todo": [["Look", "completed"], ["Tidy up", "in_progress"]]}
     calls = [todo, write("a.txt", "one\n"), shell(f"echo two > growing.txt; {user.gate()}")]
     user.scripted("a", *calls, {"say": "Half a thought, and"}, {"sleep": 600}, report())
     async with watching(user) as viewer:
         await viewer.press("n")
-        await viewer.sees("New job in repo", "idle", "○\u00a0reviewed")
-        await viewer.type("Add\nit")
-        await viewer.press("escape", "n")  # a form keeps what was typed
+        await viewer.sees("New job in repo", "idle", "test -e a.txt")
+        assert "Workflow" not in viewer.text()
+        await viewer.press(*"Add", "ctrl+j", *"it", "escape", "n")  # it keeps what was typed
         await viewer.sees("Add", "idle")
-        await viewer.press("tab", "down", "tab", *"ls", "tab", "tab", *"Speed", "ctrl+s")
+        await viewer.press("tab", "down", "ctrl+o")
+        await viewer.sees("○\u00a0reviewed", "As configured: test -e a.txt", "idle")
+        await viewer.press("tab", "tab", *"ls", "tab", "tab", *"Speed", "ctrl+s")
         await viewer.back()
-        await viewer.sees("RUNNING", "[implement] → verify", "Tidy up (1 of 2 done)", "Wrote a.txt", "+one")
-        await viewer.sees("sandbox bwrap")
-        await viewer.until(lambda: re.search(r"running  [1-9]", viewer.text()), "the clock")
+        await viewer.sees("RUNNING", "implement 1/2", "edit a.txt", "+1 -0", "sandbox bwrap")
+        await viewer.until(lambda: re.search(r"running [1-9]", viewer.text()), "the clock")
 
-        await viewer.press("6")
-        await viewer.sees("MEMORY", "└ sh -c echo two", " MB ", "growing.txt", within=viewer.main.detail)
+        await viewer.open("trace")
+        await viewer.press("5")
+        await viewer.sees(
+            "MEMORY", "└ sh -c echo two", " MB ", "growing.txt", "[>] Tidy up", within=viewer.detail
+        )
         user.open_gate()
-        await viewer.sees("writing  Half a thought", within=viewer.main.trace)
-        await viewer.press("3")
-        await viewer.sees("writing…", "Half a thought", within=viewer.main.detail)
+        await viewer.sees("writing  Half a thought", within=viewer.trace)
+        await viewer.open("talk")
+        await viewer.sees("writing…", "Half a thought", within=viewer.transcript)
         viewer.burst("q")  # `press` would wait on a screen that is closing
         await viewer.until(lambda: viewer.app.return_code == 0)
     shown = user.show(1)
@@ -60,12 +65,12 @@ async def test_kill_asks_first_and_a_crash_has_one_key_to_resume(user):
         await viewer.press("y")
         await viewer.back()
         assert not user.processes()
-        await viewer.sees("NEEDS YOU", "= paused", "Killed.", "interrupted", "+half")
+        await viewer.sees("= paused", "Killed.", "interrupted", "a.txt  +1 -0")
         await viewer.press("x")
         await viewer.sees("Job 1 is paused, so nothing runs.")
         await viewer.press("r")
         await viewer.back()
-        await viewer.sees("running  ")
+        await viewer.sees("running ", within=viewer.transcript)
         assert not viewer.bells
 
         user.crash()
@@ -91,11 +96,12 @@ async def test_a_swap_keeps_the_files_while_following_and_goes_back_from_a_picke
         await viewer.sees("The files stay as they are.", "current", "## Goal")
         user.open_gate("1")
         await viewer.until(lambda: user.steps(job, title="late.txt", status="ok"))
-        await viewer.press("enter")
+        await viewer.press("ctrl+s")
         await viewer.back()
+        await viewer.open("trace")
         await viewer.sees("+ completed", "══ swap a → b", "── b starts implement")
         assert user.files(job) == {"kept.txt": "1\n", "late.txt": "2\n", "new.txt": "3\n"}
-        assert viewer.colour("kept.txt", viewer.main.trace) == viewer.colour("late.txt", viewer.main.trace)
+        assert viewer.colour("kept.txt", viewer.trace) == viewer.colour("late.txt", viewer.trace)
 
         step = user.step(job, title="kept.txt")
         await viewer.pick(step)
@@ -105,8 +111,8 @@ async def test_a_swap_keeps_the_files_while_following_and_goes_back_from_a_picke
         await viewer.back()
         await viewer.sees("+ completed", "swap b → b", "following")
         await viewer.press("home")
-        await viewer.sees("late.txt", within=viewer.main.trace)
-        assert viewer.colour("kept.txt", viewer.main.trace) != viewer.colour("late.txt", viewer.main.trace)
+        await viewer.sees("late.txt", within=viewer.trace)
+        assert viewer.colour("kept.txt", viewer.trace) != viewer.colour("late.txt", viewer.trace)
     assert user.files(job) == {"kept.txt": "1\n", "new.txt": "3\n"}
     assert "Redo" in user.prompts("b")[-1]
     assert user.show(job)["model"] == "m1"
@@ -119,24 +125,25 @@ async def test_the_cursor_travels_in_time_and_a_rewind_says_what_changes_and_wha
     user.scripted("a", *first, effect, shell("touch b.txt; rm README"), report())
     job = start(user, "a")
     async with watching(user, (140, 50)) as viewer:
-        trace, detail = viewer.main.trace, viewer.main.detail
+        await viewer.open("trace")
+        trace, detail = viewer.trace, viewer.detail
         await viewer.sees("+ completed", "The whole change: 3 files, +1 -1")
         await viewer.press("w")
         await viewer.sees("Pick a step")
-        await viewer.click("4 Record")
+        await viewer.click("3 Record")
         await viewer.sees("Use tabs.", "done      echo sent", within=detail)
         one, two, last = [step for step in user.steps(job) if step["files"]]
         await viewer.pick(one)
         await viewer.sees("No notes at step", within=detail)
-        await viewer.press("left", "left")
+        await viewer.press("2")
         await viewer.sees("6 * 7", " 42", within=detail)
-        await viewer.press("5")
+        await viewer.press("4")
         await viewer.sees("## Goal", within=detail)
 
         await viewer.press("c")
         await viewer.sees("3 steps that changed files")
         assert "Use tabs" not in viewer.text(trace)
-        await viewer.press("v", "end", "up")
+        await viewer.press("space", "end", "up")
         await viewer.sees(
             f"From step {one['step']} to step {last['step']}: 3 files", "-1", "+2", within=detail
         )
@@ -171,7 +178,7 @@ async def test_the_cursor_travels_in_time_and_a_rewind_says_what_changes_and_wha
     assert user.files(job) == {"c.txt": "3\n"}
 
 
-async def test_pause_chat_notes_amend_and_fork(user):
+async def test_pause_notes_amend_and_fork(user):
     said = {"say": "A **bold** plan for `List<T>` and Map<K>"}
     for name in "ab":
         user.scripted(
@@ -188,12 +195,10 @@ async def test_pause_chat_notes_amend_and_fork(user):
         assert user.steps(job, kind="tool")[0]["status"] == "ok"
 
         await viewer.press("m")
-        await viewer.sees("A bold plan for List<T> and Map<K>", within=viewer.main.detail)
-        await viewer.type("quit\nx?")  # each of these is a key of the main screen
-        await viewer.press("ctrl+s")
-        await viewer.sees("tester  feedback", "quit", "x?", within=viewer.main.detail)
-        await viewer.back()
-        assert viewer.main.reply.text == ""
+        await viewer.sees("A bold plan for List<T> and Map<K>", within=viewer.transcript)
+        await viewer.sees("The job goes on, and the agent hears this.")
+        user("tell", job, "quit\nx?")
+        await viewer.sees("you      quit", "x?", within=viewer.transcript)
 
         await viewer.press("escape", "+", *"Cents", "tab", "right", "ctrl+s")
         await viewer.back()
@@ -212,8 +217,8 @@ async def test_pause_chat_notes_amend_and_fork(user):
 
         await viewer.press("f")
         await viewer.sees("Fork job 1", "current")
-        await viewer.press("space", "down", "space", "enter")
-        await viewer.sees("Job 2", "1 for you · 2 running")
+        await viewer.press("space", "down", "space", "ctrl+s")
+        await viewer.sees("2 running")
         assert any("fork of job 1" in step["title"] for step in user.steps(2))  # it soon scrolls away
         await viewer.until(lambda: user.prompts("b"))
     assert "quit\nx?" in user.prompts("b")[0]
@@ -235,7 +240,7 @@ async def test_the_inbox_shows_the_exact_thing_and_takes_each_kind_of_answer(use
         await viewer.sees("Nothing waits for you.")
         await viewer.press("escape")
         job = start(user, "a", workflow="gated")
-        await viewer.sees("? permission", "Asks to run: touch no.txt", "i inbox (1)")
+        await viewer.sees("Asks to run: touch no.txt", "i inbox")
         assert viewer.bells
         await viewer.press("i")
         await viewer.sees("Wants to run", "touch no.txt", "y approve")
@@ -260,9 +265,9 @@ async def test_the_inbox_shows_the_exact_thing_and_takes_each_kind_of_answer(use
         await viewer.back(to="Inbox")
         await viewer.press("escape")
         await viewer.sees("Asks: Which size?")
-        await viewer.press("m", *"Big", "ctrl+s")  # the chat's box answers too
+        await viewer.press("m", *"Big", "enter")  # Talk's box answers too
 
-        await viewer.sees("? gate")
+        await viewer.sees("waits for your approval")
         await viewer.press("escape", "i")
         await viewer.sees("Approve if", "It reads well.", "+one")
         await viewer.press("y")
@@ -285,7 +290,7 @@ async def test_one_key_allows_a_refused_path(user):
     user.plain("a", "touch work")
     async with watching(user) as viewer:
         start(user, "a")
-        await viewer.sees("Asks to write to ~/.tool", "i inbox (1)")
+        await viewer.sees("Asks to write to ~/.tool", "i inbox")
         await viewer.press("i")
         await viewer.sees("y for the job", "A for the repo")
         await viewer.press("y")
@@ -307,12 +312,13 @@ async def test_take_over_edit_sync_land_revert_cancel_and_delete(user):
         viewer.app.suspend = nullcontext  # there is no terminal to hand over; test_terminal.py has one
         await viewer.sees("2 to review")
         await viewer.press("/", *"main", "enter")
-        await viewer.sees("Jobs with main", "Job 2")
+        await viewer.sees("2 Main goal", within="JobHeader")
         assert "Other goal" not in viewer.text()
 
-        await viewer.press("t", "enter")
+        await viewer.open("trace")
+        await viewer.press("t", "ctrl+s")
         await viewer.sees("The agent a has no `interactive`")
-        await viewer.press("right", "enter")
+        await viewer.press("right", "ctrl+s")
         await viewer.sees("Your edits to 1 file are step", "by-hand.txt changed")
         await viewer.press("e")
         await viewer.sees("edited.by-hand.txt changed")
@@ -333,7 +339,7 @@ async def test_take_over_edit_sync_land_revert_cancel_and_delete(user):
         assert not (user.repo / "by-hand.txt").exists()
 
         await viewer.press(":", *"other goal", "enter")
-        await viewer.sees("Job 1  Other goal")
+        await viewer.sees("1 Other goal", within="JobHeader")
         await viewer.press("ctrl+p", *"cancel", "enter")
         await viewer.sees("Cancel job 1")
         await viewer.press("y")
@@ -347,7 +353,7 @@ async def test_take_over_edit_sync_land_revert_cancel_and_delete(user):
         await viewer.press("D", "y")
         await viewer.sees("Delete job 1 anyway?", "unlanded work in 1 file")
         await viewer.press("y")
-        await viewer.sees("Job 2  Main goal")
+        await viewer.sees("2 Main goal", within="JobHeader")
     assert [each["id"] for each in user("ls")] == [job]
 
 
@@ -358,22 +364,24 @@ async def test_the_cursor_stays_on_its_job_and_its_step_while_things_move(user):
     async with watching(user) as viewer:
         await viewer.sees("2 running")
         await viewer.click("2 Second goal")
-        await viewer.sees("Job 2", "until test")
-        await viewer.press("enter", "k", "k", "j")
-        pinned = viewer.main.trace.cursor
+        await viewer.sees("until test")
+        await viewer.open("trace")
+        await viewer.press("k", "k", "j")
+        pinned = viewer.trace.cursor
         user.open_gate("b")
-        await viewer.sees("TO REVIEW", "▌2 Second goal", "Job 2", "passed", "End follows")
-        assert viewer.place("1 First goal")[1] < viewer.place("▌2 Second goal")[1]
-        assert viewer.main.trace.cursor == pinned
+        await viewer.sees("2 Second goal", "passed", "End follows")
+        assert viewer.trace.cursor == pinned
         await viewer.press("end")
         await viewer.sees("following", f"step {user.show(2)['step']} ")
-        await viewer.press("escape", "m", *"Draft", "escape", "escape", "escape")
+        await viewer.press("escape", "m", *"Draft", "escape", "escape")
+        listed = viewer.main.job_list
+        assert viewer.place("First goal", listed)[1] < viewer.place("Second goal", listed)[1]
         viewer.burst("k", "x")  # keys act in the order typed
         await viewer.sees("Kill job 1")
         await viewer.press("escape")
-        assert viewer.main.reply.text == ""
+        assert viewer.talk.box.text == ""
         await viewer.press("j")
-        await viewer.sees("Tell job 2", "Draft")
+        await viewer.sees("Draft")
 
 
 async def test_a_real_agents_conversation_is_adopted_and_shows_its_tokens_and_cost(user, model, monkeypatch):
@@ -385,8 +393,9 @@ async def test_a_real_agents_conversation_is_adopted_and_shows_its_tokens_and_co
     async with watching(user) as viewer:
         await viewer.press(":", *"adopt", "enter")
         await viewer.sees("Adopt a conversation", "Fix the failing test", "claude  installed")
-        await viewer.press("enter")
+        await viewer.press("ctrl+s")
         await viewer.back()
-        await viewer.sees("Job 1  Fix the failing test", "+ completed", "█", " tokens · ", "$0.0", " today")
-        await viewer.press("6")
-        await viewer.sees(f"{user.show(1)['input_tokens']:,} tokens in", "█", within=viewer.main.detail)
+        await viewer.sees("1 Fix the failing test", "+ completed", "$0.0", " today")
+        await viewer.open("trace")
+        await viewer.press("5")
+        await viewer.sees(f"{user.show(1)['input_tokens']:,} tokens in", "█", within=viewer.detail)

@@ -43,6 +43,37 @@ class Viewer:
         self.bells = []
         app.bell = lambda: self.bells.append(app.title)
 
+    @property
+    def talk(self):
+        return self.main.panes.views["talk"]
+
+    @property
+    def transcript(self):
+        return self.talk.transcript
+
+    @property
+    def trace(self):
+        return self.main.panes.views["trace"].trace
+
+    @property
+    def detail(self):
+        return self.main.panes.views["trace"].detail
+
+    async def open(self, view):
+        """Click a view's name in the header."""
+        await self.sees(view.title(), within="JobHeader")
+        await self.pilot.click(offset=self.place(view.title(), self.main.header))
+        await self.sees(f"[{view.title()}]", within="JobHeader")
+        await self.until(lambda: self.main.panes.view)
+        await self.settled()
+
+    async def go_to(self, job):
+        await self.until(lambda: job in self.app.sender.board.jobs)
+        await self.press(":")
+        self.burst(*f"job {job}", "enter")
+        await self.back()
+        await self.settled()
+
     def burst(self, *keys):
         for key in keys:
             character = {"space": " "}.get(key, key if len(key) == 1 else None)
@@ -100,7 +131,7 @@ class Viewer:
 
     def _reading(self):
         widgets = [each for screen in self.app.screen_stack for each in screen.walk_children(with_self=True)]
-        return any(
+        return (self.main.panes.missing and self.main.target) or any(
             isinstance(each, Feed) and each.busy for widget in widgets for each in vars(widget).values()
         )
 
@@ -121,5 +152,6 @@ class Viewer:
 
     async def pick(self, step):
         """Click a step of the trace."""
+        await self.open("trace")
         await self.click(f" {step['step']:2}  {step['agent']}")
-        await self.sees(f"step {step['step']} ", within=self.main.detail)
+        await self.sees(f"step {step['step']} ", within=self.detail)

@@ -277,7 +277,11 @@ class Trace(RowPane):
     def _show_filtered(self, filtered: FilteredSteps) -> None:
         if filtered[:2] != (self._job, self.step_filter):
             return
-        fresh = self._filtered is None or self._order is not self._filtered.steps
+        fresh = (
+            not self._filtered
+            or self._filtered[:2] != filtered[:2]
+            or self._order is not self._filtered.steps
+        )
         self._filtered = filtered
         self._set_order(filtered.steps)
         if fresh and filtered.steps and self.step_filter.text:  # select the nearest hit that is not later

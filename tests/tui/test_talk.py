@@ -1,0 +1,174 @@
+"""Talking with a job, against a real supervisor."""
+
+import asyncio
+from contextlib import nullcontext
+
+from outlast.ui.tui.talk.view import SEEN
+
+from ..support import model as m
+from ..support.user import report, shell
+from .viewer import start, watching, write
+
+
+def answers(user, job):
+    return [(each["state"], each["answer"] or None) for each in user.show(job)["requests"]]
+
+
+async def test_yes_under_a_finished_jobs_question_is_a_reply_or_nothing(user):
+    user.scripted("a", write("a.txt", "1\n"), {"say": "Shall I add tests?"}, report())
+    user.scripted("b", report())
+    job = user.ends(start(user, "a"))["id"]
+    async with watching(user) as viewer:
+        await viewer.sees("[Review]")
+        await viewer.type("yes")  # in the list
+        await viewer.sees("Swap job 1", "current")
+        await viewer.press("enter")
+        await viewer.sees("Ctrl+S sends this")
+        await viewer.press("escape", "left")
+        await viewer.sees("[Talk]", "Shall I add tests?", "This reopens the job.")
+        assert not any(
+            word in viewer.text(viewer.transcript) for word in ("starts implement", "passed", "brief")
+        )
+        viewer.burst(*"yes", "enter")
+        await viewer.sees("you      yes")
+        await viewer.until(lambda: len(user.prompts("a")) == 2)
+        await viewer.status("completed")
+        await viewer.sees("[Talk]")  # the view does not change under a reader
+    assert ("yes" in user.prompts("a")[1], user.show(job)["agent"], user.prompts("b")) == (True, "a", [])
+
+
+async def test_permissions_are_decided_in_place_and_never_unseen(user):
+    user.configure(rules={"ask": ["touch *"]})
+    calls = [shell(f"touch {name}") for name in ("one", "two", "three")]
+    user.scripted("a", *calls, shell(user.gate()), shell("touch four"), report())
+    job = start(user, "a")
+    async with watching(user) as viewer:
+
+        async def asked(command):
+            await viewer.sees("a asks to run", f"│ {command}", "y approve", within="Transcript")
+            await asyncio.sleep(SEEN)
+
+        await asked("touch one")
+        viewer.burst("y", "y")  # from the list
+        await asked("touch two")
+        await viewer.press("m", *"Not that", "enter")
+        await asked("touch three")
+        await viewer.press("escape", "n", "enter")
+        await viewer.sees("until test", "approved", "Not that", within=viewer.transcript)
+        assert viewer.text(viewer.transcript).count("you      rejected") == 2
+
+        await viewer.type("yes")  # meant for the agent, and begun before it asks
+        user.open_gate()
+        await asked("touch four")
+        await viewer.press("enter")
+        await viewer.sees("A request came while you typed.")
+    assert answers(user, job) == [
+        ("approved", None),
+        ("rejected", "Not that"),
+        ("rejected", None),
+        ("pending", None),
+    ]
+    assert user.files(job) == {"one": ""}
+
+
+async def test_claude_codes_question_has_numbered_choices_and_is_shown_once(user, model):
+    options = [{"label": "Raise", "description": "Fail loudly"}, {"label": "Drop it", "description": "Go on"}]
+    question = {"question": "What then?", "header": "Limit", "options": options, "multiSelect": False}
+    ask = m.call(claude=("AskUserQuestion", {"questions": [question]}))
+    model.play("claude", ask, m.mcp("report", verdict="pass", summary="Dropped."))
+    job = start(user, "claude")
+    async with watching(user) as viewer:
+        await viewer.sees("claude asks", "1 Raise  Fail loudly", "2 Drop it  Go on")
+        assert viewer.text(viewer.transcript).count("What then?") == 1
+        await viewer.press("enter", "2", "enter")
+        await viewer.sees("claude   asked: What then?", "you      Drop it", "Dropped.")
+        assert viewer.text(viewer.transcript).count("What then?") == 1
+        assert "AskUserQuestion" not in viewer.text(viewer.transcript)
+    assert answers(user, job) == [("answered", "Drop it")]
+
+
+async def test_output_is_live_in_colour_and_masked(user):
+    user.env["MY_TOKEN"] = "correct-horse-42"
+    prints = r"printf '\033[31m%s\033[0m \033[2J %s\n' {} $MY_TOKEN; {}"
+    user.configure(setup=prints.format("SET$((1+1))", user.gate("setup")))
+    user.scripted(
+        "a", shell(prints.format("CALL$((1+1))", user.gate("call"))), write("a.txt", "1\n"), report()
+    )
+    job = start(user, "a", checks=(prints.format("CHECK$((1+1))", user.gate("check")),))
+    async with watching(user) as viewer:
+        for word, gate in (("SET2", "setup"), ("CALL2", "call"), ("CHECK2", "check")):
+            await viewer.sees(rf"│ {word} \x1b[2J [masked $MY_TOKEN]", within="Transcript")
+            red, green, _ = viewer.colour(word, viewer.transcript).get_truecolor()
+            assert red > 2 * green
+            assert "correct-horse" not in user.home.live(job).read_text()
+            if gate == "check":
+                await viewer.open("trace")
+                await viewer.sees(rf"{word} \x1b[2J [masked", within=viewer.detail)
+            user.open_gate(gate)
+        await viewer.status("completed")
+    step = user.step(job, tool="shell")["step"]
+    assert "\x1b[31mCALL2\x1b[0m \\x1b[2J" in user.typing("", "trace", job, step)[1]
+    assert "\nCALL2 \\x1b[2J" in user.text("trace", job, step)
+
+
+async def test_the_box_has_a_draft_files_an_editor_a_history_and_interrupts(user):
+    user.commit({"src/token.py": ""})
+    user.env["EDITOR"] = "printf '\\r\\nfrom the editor\\r\\n' >>"
+    user.scripted("a", shell(user.gate()), report())
+    job = start(user, "a")
+    async with watching(user) as viewer:
+        await viewer.sees("until test")
+        await viewer.press("m", *"See @tok")
+        await viewer.sees("▌src/token.py")
+        await viewer.press("tab", "ctrl+j", *"quit x?", "escape")  # each letter is a key of the main screen
+        viewer.burst("q")
+        await viewer.until(lambda: viewer.app.return_code == 0)
+
+    async with watching(user) as viewer:
+        viewer.app.suspend = nullcontext  # there is no terminal to hand over
+        await viewer.sees("See src/token.py", "quit x?", "m to reply")
+        await viewer.press("m", "ctrl+g")
+        await viewer.sees("from the editor")
+        await viewer.press("ctrl+x")
+        await viewer.sees("interrupted", "you      See src/token.py", within=viewer.transcript)
+        await viewer.until(lambda: len(user.prompts("a")) == 2)
+        await viewer.back()
+        message = "See src/token.py \nquit x?\nfrom the editor"
+        assert (viewer.talk.box.text, list(user.home.drafts.iterdir())) == ("", [])
+        assert [note["text"] for note in user.show(job)["notes"]] == [message]
+        assert "from the editor" in user.prompts("a")[1]
+
+        await viewer.press(*"Draft", "up")
+        await viewer.until(lambda: viewer.talk.box.text == message)
+        await viewer.press("down")
+        assert viewer.talk.box.text == "Draft"
+
+
+async def test_an_agents_last_output_is_in_view_when_it_dies(user):
+    user.configure(limits={"retries": 0})
+    user.agent(
+        "a", adapter="acp", command=["sh", "-c", "echo FATAL: heap $((6 * 7)); echo core >&2; exit 134"]
+    )
+    start(user, "a")
+    async with watching(user) as viewer:
+        await viewer.sees("│ FATAL: heap 42", "code 134): core", "r tries again", within="Transcript")
+
+
+async def test_a_row_is_a_step_that_opens_is_copied_and_is_rewound_to(user):
+    user.scripted("a", write("a.txt", "one\n"), shell("echo $((6 * 7)); echo 2 > b.txt"), shell(user.gate()))
+    job = start(user, "a")
+    async with watching(user) as viewer:
+        await viewer.sees("until test", "b.txt  +1 -0")
+        await viewer.press("enter", "up", "up", "enter")
+        await viewer.sees("│ 42", "+2", within=viewer.transcript)
+        for key, copied in (("y", "echo $((6 * 7)); echo 2 > b.txt"), ("Y", "42")):
+            await viewer.press(key)
+            await viewer.until(lambda copied=copied: viewer.app.clipboard == copied)
+        await viewer.press("up")
+        step = user.step(job, title="a.txt")["step"]
+        await viewer.sees(f"s swap at {step}")
+        await viewer.press("w")
+        await viewer.sees("deleted   b.txt")
+        await viewer.press("y")
+        await viewer.sees(f"rewind to step {step}", "undone", within="Transcript")
+    assert user.files(job) == {"a.txt": "one\n"}
