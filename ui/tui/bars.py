@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from ...supervisor.protocol.text import count
 from ...supervisor.protocol.views import Board
-from ..present import wording
+from ..present import overnight
 from ..present.wording import line
 from . import theme
 from .actions import ACTIONS
@@ -55,8 +55,13 @@ class TopBar(Bar):
             for name in TALLIES
             if groups[name]
         ]
-        if board.spent:
-            parts.append(Content(f"{wording.cost(board.spent)} today"))
+        if tally := overnight.queues_tally(board.queues):
+            parts.append(
+                Content.styled(tally, GROUPS["NEEDS YOU"] if overnight.problems(board.queues) else "")
+            )
+        if board.spent or board.daily_usd:
+            style = GROUPS["NEEDS YOU"] if overnight.is_spent(board.spent, board.daily_usd) else ""
+            parts.append(Content.styled(overnight.spending(board.spent, board.daily_usd), style))
         name = Content.assemble(("outlast  ", theme.KEY), (line(Path(folder).name), theme.MUTED))
         self.set_text(name, theme.DOT.join(parts))
 
