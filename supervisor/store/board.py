@@ -2,7 +2,6 @@
 
 from itertools import pairwise
 
-from ..protocol.types import Step
 from ..protocol.views import Board
 from . import jobs, queues, requests, spending
 from .reader import Reader
@@ -81,13 +80,6 @@ def failed_command(reader: Reader, job: int, at: int) -> str:
         job, reader.lineage(job, at), "kind = 'check' AND status = 'failed' AND tool IS NULL", most=1
     )
     return steps[0].title if steps and len(steps[0].title) < CUT_TITLE else ""
-
-
-def conversation(reader: Reader, job: int, at: int, most: int) -> list[Step]:
-    """What agents and people said to each other: messages, requests, reports and people's notes."""
-    where = """kind IN ('message', 'request') OR kind = 'note' AND NOT EXISTS
-        (SELECT 1 FROM notes WHERE notes.job = steps.job AND notes.step = steps.step AND NOT person)"""
-    return reader.find(job, [(0, at)], where, most=most)
 
 
 def token_use(reader: Reader, job: int, at: int, parts: int) -> list[int]:
