@@ -1,4 +1,4 @@
-"""Opening the screen on a crowded store, and moving through the long job's trace."""
+"""Opening the screen on a crowded store, and moving through the long job's transcript and trace."""
 
 import re
 import statistics
@@ -11,6 +11,7 @@ from .fixtures import crowd
 from .rig import Row, in_turns, percentile, timed
 from .terminal import terminal
 
+PAGE_UP = "\x1b[5~"
 EMPTY = """
 from textual.app import App
 from textual.widgets import Static
@@ -25,7 +26,7 @@ def run(rig):
         with user.client.read() as reader:
             latest = reader.latest(1)
             step = reader.steps(1, latest - 2, latest - 2)[0]
-        row = rf"{step.step} [^│]*{re.escape(step.title[:12])}"  # drawn once the trace has been read
+        row = rf"{step.step} [^│]*{re.escape(step.title[:12])}"  # drawn once the steps have been read
 
         ours, empty = in_turns(
             rig.rounds,
@@ -37,11 +38,20 @@ def run(rig):
 
         with terminal(user, PROGRAM) as screen:
             screen.expect(row)
-            screen.press("\r")
+            screen.press("\rkk")
             screen.rest(1)
-            taken = [_up(screen, latest - back) for back in range(1, rig.samples + 1)]
-        yield Row("Key to paint, up that trace", statistics.median(taken), most=30)
-        yield Row("The same at the 95th percentile", percentile(taken, 95))
+            talk = [_moved(screen, "k", r"▌ *\d+ ") for _ in range(rig.samples)]
+            pages = [_moved(screen, PAGE_UP, r"▌ *\d+ ") for _ in range(min(rig.samples, rig.long // 100))]
+            screen.press("h")
+            screen.rest(1)
+            trace = [_moved(screen, "k", rf"▌ *{latest - back} ") for back in range(1, rig.samples + 1)]
+        for what, taken in {
+            "up that transcript": talk,
+            "a page up it": pages,
+            "up that trace": trace,
+        }.items():
+            yield Row(f"Key to paint, {what}", statistics.median(taken), most=30)
+            yield Row("The same at the 95th percentile", percentile(taken, 95))
 
 
 def _open(user, pattern, *command):
@@ -51,6 +61,6 @@ def _open(user, pattern, *command):
         return (time.perf_counter() - start) * 1000
 
 
-def _up(screen, step):
+def _moved(screen, key, cursor):
     screen.rest(0.15)
-    return timed(lambda: (screen.press("k"), screen.expect(rf"▌ *{step} ")))
+    return timed(lambda: (screen.press(key), screen.expect(cursor)))

@@ -55,8 +55,6 @@ async def test_agent_text_is_literal_everywhere(user):
             "+ completed", *(f"{part} {SPELLED}" for part in ("goal", "said", "put", "name", "result"))
         )
         await shows(f"+content {SPELLED}", "name [/x] [b", within=viewer.detail)
-        await viewer.press("3")
-        await shows(f"said {SPELLED}", r"link (http://a.invalid) <b>tag</b> \u202e", within=viewer.detail)
         await viewer.press("5")
         await shows(f"[ ] {SPELLED}", within=viewer.detail)
         await viewer.press("3")
@@ -97,7 +95,9 @@ async def test_a_large_diff_and_output_are_cut_and_name_the_command(user):
         await viewer.sees(f"`outlast diff 1 {step['step']}` prints the whole.", "   2 +2 ")
         assert sum("bytes cut]" in str(row.text) for row in viewer.detail.rows) == 1
         await viewer.press("2")
-        await viewer.sees(f"`outlast trace 1 {step['step']}` prints the whole.")
+        await viewer.until(lambda: any("y copies the whole." in str(row.text) for row in viewer.detail.rows))
+        await viewer.press("y")
+        await viewer.until(lambda: len(viewer.app.clipboard) > 900_000)
         await viewer.press("enter", "end")
         await viewer.sees("300000", within=viewer.detail)
 
@@ -114,18 +114,19 @@ async def test_only_the_pages_in_view_of_100000_steps_are_read(user, tmp_path):
         db.execute("UPDATE jobs SET step = 100000")
         db.commit()
     async with watching(user, client=Client(home, user.env)) as viewer:
+        await viewer.open("trace")
         trace = viewer.trace
         await viewer.sees("number 100000.", "following")
         trace.post_message(events.MouseScrollUp(trace, 1, 1, 0, 0, 0, False, False, False))
         await viewer.sees("End follows")
-        await viewer.press("tab", "home")
+        await viewer.press("home")
         await viewer.sees("start: Do the work")
         trace.scroll_to(y=50_000, animate=False)
         await viewer.sees("number 50000.")
         assert len(trace.steps) < 500
         await viewer.press("/", *"9999.", "enter")
         await viewer.sees("10 steps with 9999.", "number 49999.")
-        await viewer.press("down", "down", "escape")
+        await viewer.press("home", "down", "escape")
         await viewer.sees("▌ 19999", "number 19998.")
         await viewer.press("end")
         await viewer.sees("number 100000.", "following")
@@ -137,14 +138,14 @@ async def test_80x24_shows_one_pane_at_a_time_and_20x5_a_notice(user):
     async with watching(user, (80, 24)) as viewer:
         await viewer.sees("TO REVIEW", "? help  q detach")
         assert "Steps" not in viewer.text()
-        await viewer.press("enter")
+        await viewer.press("enter", "right")
         await viewer.sees("Steps", "passed", "following")
         assert "TO REVIEW" not in viewer.text()
         await viewer.press("enter")
         await viewer.sees("+one")
-        for key, last in [("n", "Invariants"), ("s", "## Goal")]:
+        for key, last in [("n", "Ctrl+O"), ("s", "## Goal")]:
             await viewer.press(key)
-            await viewer.sees("not installed", last, "Cancel")
+            await viewer.sees("not installed", last)
             await viewer.press("escape")
 
         await viewer.pilot.resize_terminal(20, 5)
@@ -154,13 +155,11 @@ async def test_80x24_shows_one_pane_at_a_time_and_20x5_a_notice(user):
         await viewer.sees("+one")
         await viewer.press("escape", "up")
         await viewer.sees("End follows")
-        await viewer.press("5")
+        await viewer.press("4")
         await viewer.sees("## Goal")
         await viewer.pilot.resize_terminal(220, 50)
-        await viewer.sees("TO REVIEW", "Steps", "## Goal")
-        await viewer.settled()
-        assert viewer.place("Steps")[1] == viewer.place("1 Diff")[1]
-        await viewer.press("z")
+        await viewer.sees("Steps", "## Goal")
+        await viewer.press("enter", "z")
         await viewer.until(lambda: "Steps" not in viewer.text())
 
 
@@ -181,9 +180,9 @@ async def test_it_opens_with_no_state_folder_and_a_refusal_keeps_what_was_typed(
         user.git("checkout", "--orphan", "empty")
         await viewer.press(*"Go", "ctrl+s")
         await viewer.until(lambda: any("no commit yet" in each.message for each in viewer.app._notifications))
-        assert viewer.app.screen.query_one("#goal TextArea").text == "Go"
+        assert viewer.app.screen.query_one("PromptBox").text == "Go"
         await viewer.press("escape")
-        assert not home.state.exists()
+        assert [path.name for path in home.state.iterdir()] == ["drafts"]
 
         user.git("checkout", "main")
         try:
@@ -205,16 +204,17 @@ async def test_keys_do_not_wait_for_a_query_and_a_stale_answer_is_dropped(user):
     job = start(user, "a")
     Slow.free.set()
     async with watching(user, client=Slow(user.home, user.env)) as viewer:
+        await viewer.open("trace")
         await viewer.sees("+ completed", "passed", f"step {user.ends(job)['step']} ")
         await viewer.settled()
         Slow.free.clear()
         shown, detail = [], viewer.detail
         detail.present = lambda page, rows: shown.append(page)
-        await viewer.press("tab", "up", "up", "home", "2")
+        await viewer.press("up", "up", "home", "2")
         await viewer.sees("w rewind to 0")
         Slow.free.set()
         await viewer.until(lambda: shown)
-        assert shown[0] == (pages.output, (job, 0))
+        assert shown[0] == (pages.output, (job, 0, ""))
 
 
 async def test_a_write_wakes_the_screen_and_a_read_does_not(user, monkeypatch):

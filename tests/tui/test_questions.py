@@ -18,14 +18,14 @@ async def test_search_blame_bisect_and_export(user):
     job = user.ends(start(user, "a"))["id"]  # or the screen might open on it, as the only one that still runs
     start(user, "b", "Another goal")
     async with watching(user) as viewer:
-        await viewer.sees("2 to review", "Job 2")
+        await viewer.sees("2 to review")
         noted, broke = user.steps(job, kind="note")[0]["step"], user.step(job, title="a.txt")["step"]
         await viewer.press("F", *'" job:x')
         await viewer.sees("job: takes a job's number")
         await viewer.press("ctrl+u")
         viewer.burst(*"kind:decision walr", "enter")
         await viewer.back()
-        await viewer.sees("Job 1  Do the work")
+        await viewer.sees("1 Do the work", "[Trace]")
         assert viewer.trace.cursor == noted
 
         await viewer.press("end", "b")
@@ -52,7 +52,7 @@ async def test_search_blame_bisect_and_export(user):
         await viewer.press("s")
         await viewer.sees(f"Swap job 1 at step {broke - 1}", "current · 1 of 1 succeeded")
 
-        await viewer.press("escape", "E", "right", "enter")
+        await viewer.press("escape", "E", "right", "ctrl+s")
         await viewer.back()
         assert json.loads((user.repo / "outlast-1.jsonl").read_text().splitlines()[0])["id"] == job
         await viewer.press("E", "tab", *"a.txt", "enter")
@@ -74,7 +74,7 @@ async def test_compare_lands_the_best_and_a_label_moves_the_statistics(user):
         await viewer.sees("3 jobs", "████████████  2 of 2", "chore · b", "crash (")
         await viewer.press("right")
         await viewer.sees("By agent, with")
-        await viewer.press("escape", "home", "o", "right", "enter")
+        await viewer.press("escape", "home", "o", "right", "ctrl+s")
         await viewer.back()
         await viewer.press("S")
         await viewer.sees("████████░░░░  2 of 3", "crash (reasoning)")

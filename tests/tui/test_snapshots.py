@@ -16,8 +16,9 @@ SVGImageExtension.file_extension = "svg"  # the plugin sets it under the name th
 BUSY = ["down", "down", "enter"]  # to the job with the longest trace
 SCREENS = {
     "jobs": [],
-    "steps": [*BUSY, "up"],
-    "chat": [*BUSY, "m"],
+    "trace": [*BUSY, "left", "up"],
+    "talk": [*BUSY, "up", "up", "enter"],
+    "permission": ["enter"],
     "inbox": ["i"],
     "swap": [*BUSY, "up", "up", "s"],
     "stats": ["S"],
