@@ -54,7 +54,7 @@ def detail(reader: Reader, number: int) -> RequestDetail:
     change = change_at(reader, job, at)
     if request.about == "task":
         diff = spec.difference(reader.goal(job, request.step), reader.texts(job, request.step)[0]) + "\n"
-    elif request.about == "landing" and (merged := _merged_at(reader, job, request.step)):
+    elif request.about == "landing" and (merged := merged_at(reader, job, request.step)):
         diff = diffs.render(reader, job, reader.changes(job, merged, at))
     else:
         diff = diffs.left_out_lines(change.left_out) + diffs.render(reader, job, change.files)
@@ -68,7 +68,7 @@ def detail(reader: Reader, number: int) -> RequestDetail:
     )
 
 
-def _merged_at(reader: Reader, job: int, at: int) -> int | None:
+def merged_at(reader: Reader, job: int, at: int) -> int | None:
     """The step of the merge after which a queued job's landing bounced."""
     sql = """SELECT json_extract(standing, '$.queued.merged_at') FROM standings
         WHERE job = ? AND step <= ? ORDER BY step DESC LIMIT 1"""
