@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..protocol.text import headline
-from ..protocol.types import LOCAL, Process, Step, Verdict
+from ..protocol.types import LOCAL, Process, Step, Verdict, attempt_outcome
 from . import caveats, commit_message, failures, landing, parts_plan, routing, setup, write_access
 from . import events as e
 from .change import JobChange
@@ -198,9 +198,7 @@ def conclude(job: Job, ended: e.AttemptEnded, now: float) -> list[e.Event]:
 def end(job: Job, ended: e.AttemptEnded) -> list[e.Event]:
     """End the running attempt, and no more."""
     who = f"{job.running_agent} on {job.task.name}" if job.running_agent else job.task.name
-    title = f"{who}: {ended.outcome}"
-    if ended.failure:
-        title += f" ({ended.failure})"
+    title = f"{who}: {attempt_outcome(ended.outcome, ended.failure)}"
     if ended.text:
         title += f". {ended.text}"
     step = control("attempt_end", title, ended.text, agent=job.running_agent, ok=not ended.failure)
@@ -209,9 +207,10 @@ def end(job: Job, ended: e.AttemptEnded) -> list[e.Event]:
 
 def _ending_of(job: Job, turn: Turn, changes: StageChanges) -> e.AttemptEnded:
     stage = job.stage
+    if turn.verdict == "fail" and stage.on_fail:
+        return failed("review_failed", f"{job.agent.name} found: {turn.text}".strip(), turn.seconds)
     if turn.verdict in ("fail", "halt"):
-        cause = "review_failed" if turn.verdict == "fail" and stage.on_fail else "halt"
-        return failed(cause, f"{job.agent.name} reported {turn.verdict}: {turn.text}".strip(), turn.seconds)
+        return failed("halt", f"{job.agent.name} reported {turn.verdict}: {turn.text}".strip(), turn.seconds)
     if job.plan.workflow.plans_parts(stage) and (problem := parts_plan.problem(job.progress.parts)):
         return failed("halt", f"The plan cannot be used. {problem}", turn.seconds)
     has_result = bool(turn.text) if stage.read_only else changes.any_file

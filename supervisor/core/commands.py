@@ -70,7 +70,7 @@ def resume(job: Job, message: str | None, author: str) -> list[e.Event]:
     events = give_feedback(job, message, author) if message else withdraw(job, "no_result")
     if job.status == "waiting_on_input" and not events:
         request = job.requests[0]
-        raise Refusal(f"Job {job.id} waits on request {request.id}. Settle it: {request.command}.")
+        raise Refusal(f"Job {job.id} waits on request {request.name}. Settle it: {request.command}.")
     if job.hold or job.wake_at:
         events.append(e.Released())
     return events

@@ -158,9 +158,10 @@ def _changed(job: Job, event: e.Event) -> Job:
         case e.OperationSet():
             return replace(job, operation=event.operation, refusal=None if event.operation else job.refusal)
         case e.OperationRefused():
-            return replace(job, operation=None, landing=None, refusal=event.why)
+            bounced = job.bounced or job.landing is not None
+            return replace(job, operation=None, landing=None, refusal=event.why, bounced=bounced)
         case e.LandingUpdated():
-            return replace(job, landing=event.landing)
+            return replace(job, landing=event.landing, bounced=job.bounced and not event.landing)
         case e.QueueUpdated():
             return replace(job, queued=event.entry)
         case e.DoubtsTold():
@@ -206,6 +207,7 @@ def _copied(job: Job) -> Job:
         operation=None,
         landing=None,
         queued=None,
+        bounced=False,
         doubts_told=(),
         tracking=Tracking(),
         conversation=None,

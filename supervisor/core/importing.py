@@ -35,7 +35,7 @@ def hold(job: Job, exported: Job) -> list[e.Event]:
     if exported.status == "completed":
         onward = f"`outlast land {job.id}` lands it"
     if job.requests:
-        onward = f"It waits on request {job.requests[0].id}, and then {onward}"
+        onward = f"It waits on request {job.requests[0].name}, and then {onward}"
     return [e.Held(status="paused", reason=f"Imported while {exported.status.replace('_', ' ')}. {onward}.")]
 
 

@@ -72,6 +72,7 @@ class Job:
     landing: Landing | None = None
     queued: QueuedLanding | None = None
     onto: str | None = None
+    bounced: bool = False  # its last landing was given up, or sent the work back
     doubts_told: tuple[str, ...] = ()
     landed: str | None = None
     landed_on: str | None = None  # where the branch stood before that
@@ -236,7 +237,7 @@ class Job:
         if status == "waiting_on_input":
             request = self.blocking_requests[0]
             subject = headline(request.subject).rstrip(".")
-            return f"Request {request.id}, a {request.kind}: {subject}. {request.command}."
+            return f"Request {request.name}, a {request.kind}: {subject}. {request.command}."
         if self.phase and self.hold != "reverted" and status in ("queued", "verifying"):
             return f"Landing: {self.phase}."
         if status == "waiting" and self.attempt:

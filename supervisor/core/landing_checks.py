@@ -45,7 +45,7 @@ def require_ready(job: Job) -> None:
     require_work(job)
     if job.blocking_requests:
         request = job.blocking_requests[0]
-        raise Refusal(f"Job {job.id} waits on request {request.id}. Settle it first: {request.command}.")
+        raise Refusal(f"Job {job.id} waits on request {request.name}. Settle it first: {request.command}.")
     if job.hold is None or job.attempt:
         raise Refusal(
             f"Job {job.id} is {job.status}. `outlast wait {job.id}` or kill it, and then land it. "
@@ -59,4 +59,4 @@ def require_last_gate(job: Job, request: Request) -> None:
     """For `approve --land`."""
     _, *ahead = job.plan.workflow.path(job.stage)
     if request.about != "gate" or any(stage.kind in ("gate", "agent", "parts") for stage in ahead):
-        raise Refusal(f"Request {request.id} is not job {job.id}'s last gate. Approve it without --land.")
+        raise Refusal(f"Request {request.name} is not job {job.id}'s last gate. Approve it without --land.")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ..protocol.dropping import Unwanted
-from ..protocol.types import Hold, settled_by
+from ..protocol.types import Hold, request_name, settled_by
 from .plan import Agent
 from .workflow import StageKind
 
@@ -174,6 +174,10 @@ class Request:
     sort: str = ""  # the digest of what an approval for the job or the repository covers
     id: int = 0  # for people; the supervisor gives it
     step: int = 0
+
+    @property
+    def name(self) -> str:
+        return request_name(self.id)
 
     @property
     def kind(self) -> str:

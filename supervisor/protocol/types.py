@@ -156,15 +156,28 @@ def no_such_job(job: int) -> Refusal:
     return Refusal(f"There is no job {job}. `outlast ls` lists the jobs.")
 
 
+def request_name(request: int) -> str:
+    """Such as "r4", so that it is not taken for a job's number."""
+    return f"r{request}"
+
+
+def attempt_outcome(outcome: str, failure: str | None) -> str:
+    """For people. A reviewer that finds fault has done its work."""
+    if failure == "review_failed":
+        return "asks for changes"
+    return f"{outcome} ({failure})" if failure else outcome
+
+
 def settled_by(request: int, about: str) -> str:
     """The commands that fit a request."""
+    name = request_name(request)
     if about in ("call", "write", "gate", "landing"):
-        return f"`outlast approve {request}` or `outlast reject {request} -m REASON`"
-    return f"`outlast answer {request} {'yes|no' if about in ('effect', 'task', 'comment') else 'TEXT'}`"
+        return f"`outlast approve {name}` or `outlast reject {name} -m REASON`"
+    return f"`outlast answer {name} {'yes|no' if about in ('effect', 'task', 'comment') else 'TEXT'}`"
 
 
 def no_such_request(request: int) -> Refusal:
-    return Refusal(f"There is no request {request}. `outlast inbox` lists those that wait.")
+    return Refusal(f"There is no request {request_name(request)}. `outlast inbox` lists those that wait.")
 
 
 def require_step(job: int, step: int, latest: int) -> int:

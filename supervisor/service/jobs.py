@@ -136,6 +136,7 @@ class Jobs:
         job, rows = await asyncio.to_thread(draft, job_id, plan, past)
         events = first_events(job)
         runner = self._runners[job_id] = JobRunner(self.shared, self.shared.journal.write(job, rows), self)
+        self.shared.meter.files_changed(job_id)  # a copied history has a change already
         runner.apply(events)
         return runner
 

@@ -60,6 +60,7 @@ class LiveJob:
         before, self.job = self.job, self.shared.journal.append(self.job, events)
         if recording.has_checkpoint(events):
             self.arriving.clear()
+            self.shared.meter.files_changed(self.job.id)
         if usd := budget.cost_of(events):
             self.tell_if_spent(self.shared.budget.spend(usd))
         if change := lessons.due(before, self.job):

@@ -180,6 +180,7 @@ class JobRunner:
             await self.worker.close()
             await self._rest(None)
         elif ended := await run_attempt(self.live, self.worker, self._attempt_started):
+            await self._shared.meter.catch_up(self.job.id)
             self.task_file.check()
             self.live.append(attempts.conclude(self.job, ended, time.time()))
 
@@ -214,6 +215,7 @@ class JobRunner:
     async def _stand_down(self) -> None:
         await self.worker.close()
         self._shared.scheduler.release_slot(self.job.id)
+        await self._shared.meter.catch_up(self.job.id)
         await self._shared.journal.flush()
 
     async def _rest(self, seconds: float | None) -> None:

@@ -71,8 +71,10 @@ async def _serve(home: Home, for_good: bool, ready: Callable[[], None]) -> None:
         writer = tasks.create_task(journal.run())
         jobs = Jobs(Shared(home, journal, tasks, request_ids), JOINT_ACTIONS)
         budget = tasks.create_task(jobs.shared.budget.watch())
+        meter = tasks.create_task(jobs.shared.meter.watch())
         await Server(home, journal, jobs).run(for_good, ready)
         budget.cancel()
+        meter.cancel()
         writer.cancel()
 
 

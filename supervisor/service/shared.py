@@ -12,6 +12,7 @@ from ..store.journal import Journal
 from ..store.reader import Reader, reading
 from ..system.home import Home
 from .budget import DailyBudget
+from .change_meter import ChangeMeter
 from .scheduler import Scheduler
 from .waiters import Waiters
 
@@ -38,6 +39,10 @@ class Shared:
     @cached_property
     def budget(self) -> DailyBudget:
         return DailyBudget(self.home, self.journal)
+
+    @cached_property
+    def meter(self) -> ChangeMeter:
+        return ChangeMeter(self.journal, self.read)
 
     async def read(self, query: Callable[[Reader], T]) -> T:
         """Run a query off the loop. It sees everything that has been appended so far."""

@@ -163,11 +163,11 @@ def test_nothing_runs_until_it_is_accepted(user, elsewhere):
     ]
     assert all(line in said for line in listed), said
     other("import", bundle)
-    assert [request["id"] for request in other("inbox")] == [1, 2]
+    assert [request["id"] for request in other("inbox")] == ["r1", "r2"]
 
     for command in (
         *(["resume", 1], ["swap", 1, "agent"], ["tell", 1, "more"], ["fork", 1], ["sync", 1]),
-        *(["revert", 1], ["approve", 1], ["amend", 1, "--owner", "me"]),
+        *(["revert", 1], ["approve", "r1"], ["amend", 1, "--owner", "me"]),
     ):
         done = other.attempt(*command)
         assert done.returncode == 1 and all(line in done.stderr for line in listed), done.stderr
@@ -177,7 +177,7 @@ def test_nothing_runs_until_it_is_accepted(user, elsewhere):
     other("cancel", 2)
     assert log.read_text().split() == ["ship"] and not other.prompts("agent")
 
-    other("approve", 1, "--yes")
+    other("approve", "r1", "--yes")
     other("resume", 1)
     other.ends(1)
     assert "Job 2 came in a bundle" in other.attempt("revert", 1).stderr  # it shares the ledger

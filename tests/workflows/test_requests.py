@@ -38,7 +38,9 @@ def test_a_call_is_held_until_it_is_approved_or_rejected(user, deploy):
     ]
     assert deploy() == []
     shown = user.text("inbox", first["id"])
-    assert all(part in shown for part in ("deploy a", "deploy*", "1 file changed", "+x", "outlast approve 1"))
+    assert all(
+        part in shown for part in ("deploy a", "deploy*", "1 file changed", "+x", "outlast approve r1")
+    )
     user("approve", first["id"])
 
     second = user.request(job)
@@ -60,7 +62,7 @@ def test_a_call_is_held_until_it_is_approved_or_rejected(user, deploy):
         "job": job,
         "owner": "on-call",
         "cause": "permission: deploy a",
-        "next": "outlast inbox 1",
+        "next": "outlast inbox r1",
     }.items() <= told[0].items()
 
     rewound = user.attempt("rewind", job, 2)
@@ -154,8 +156,8 @@ def test_an_asker_that_gave_up_and_asks_again_is_not_listed_twice(user):
     user.request(job)
     user.open_gate()
     until(lambda: len(user.show(job)["requests"]) > 1)
-    user("answer", 2, "Quite")
-    user("answer", 1, "Yes")
+    user("answer", "r2", "Quite")
+    user("answer", "r1", "Yes")
     assert [each["text"] for each in user.ends(job)["requests"]] == ["Well?", "Sure?"]
     assert user.files(job) == {"answers": "Sure? Quite\nWell? Yes\n"}
 
@@ -202,5 +204,5 @@ def test_a_swap_withdraws_what_the_last_agent_asked(user, deploy):
     user("swap", job, "b")
     user.ends(job)
     assert "was withdrawn already" in user.refused("approve", asked["id"])
-    assert "no request 7" in user.refused("approve", 7)
+    assert "no request r7" in user.refused("approve", 7)
     assert deploy() == []

@@ -48,3 +48,13 @@ CREATE TABLE polls (
     polled_at REAL NOT NULL,
     problem   TEXT
 );
+
+-- Not derived: the size of each job's change, as last measured. See change_sizes.py.
+CREATE TABLE change_sizes (
+    job     INTEGER PRIMARY KEY,
+    step    INTEGER NOT NULL,  -- it takes in every change up to this one
+    files   INTEGER NOT NULL,
+    added   INTEGER,           -- lines
+    removed INTEGER
+);
+CREATE TRIGGER forget_size AFTER DELETE ON jobs BEGIN DELETE FROM change_sizes WHERE job = old.job; END;
