@@ -6,6 +6,7 @@ from ..protocol import commands as c
 from ..protocol.types import ENDED, Note, NoteKind, Origin, Refusal, require_size
 from . import events as e
 from . import parts_plan, spec
+from .fold import after
 from .job import Job
 from .landing import leave_queue
 from .landing_checks import require_unlanded
@@ -44,7 +45,7 @@ def stop(job: Job, *, gently: bool) -> list[e.Event]:
     if job.landing and job.phase == "wait":
         return [*drop_landing(job), *leave_queue(job), *back_to(job.landing.rest)]
     if job.queued and job.hold in ("completed", "paused") and not job.attempt:
-        return [*withdraw(job, "landing"), *leave_queue(job)]
+        return leave_queue(job)
     if job.hold in ENDED and (job.operation_due or job.requests):
         return []
     if job.hold in ENDED:
@@ -57,7 +58,8 @@ def stop(job: Job, *, gently: bool) -> list[e.Event]:
 
 def cancel(job: Job) -> list[e.Event]:
     require_unlanded(job)
-    return [*drop_landing(job), *leave_queue(job), *withdraw_all(job), e.Held(status="cancelled")]
+    events = [*drop_landing(job), *leave_queue(job)]
+    return [*events, *withdraw_all(after(job, events)), e.Held(status="cancelled")]
 
 
 def resume(job: Job, message: str | None, author: str) -> list[e.Event]:

@@ -26,7 +26,7 @@ from .change import JobChange
 from .job import Job
 from .landing_checks import require_ready
 from .state import Landing, Operation, PriorHold, PullTarget, Request
-from .steps import OUTLAST, ask, back_to, back_to_writer, control, note, notice, withdraw_all
+from .steps import OUTLAST, ask, back_to, back_to_writer, control, note, notice, withdraw, withdraw_all
 
 MOST_TRIES = 3  # how often a landing may begin again
 HOW_TO_RESOLVE = "Leave no markers. A file that has none must be edited, deleted, or kept with `git add`."
@@ -90,7 +90,9 @@ def revert(job: Job, *, undoable: bool = False) -> list[e.Event]:
 
 
 def leave_queue(job: Job) -> list[e.Event]:
-    return [control("queue", "left the landing queue"), e.QueueUpdated(entry=None)] if job.queued else []
+    if not job.queued:
+        return []
+    return [*withdraw(job, "landing"), control("queue", "left the landing queue"), e.QueueUpdated(entry=None)]
 
 
 def under_way(job: Job) -> bool:

@@ -81,7 +81,7 @@ class World:
             self.pending_feedback |= any(
                 isinstance(event, e.NoteAdded) and event.kind == "feedback" for event in events
             )
-            self.stopped_by_person = self.job.hold == "paused"
+            self.stopped_by_person = self.job.hold == "paused" and not self.job.queued
 
     def stop(self, n):
         self.person(commands.stop, gently=bool(n % 2))
