@@ -8,7 +8,7 @@ from ..protocol.review import ChangeToReview, LineComment
 from ..protocol.text import count
 from ..protocol.types import Refusal
 from ..protocol.views import DiffView
-from ..store import diffs, reviews
+from ..store import diffs, relations, requests, reviews
 from ..store.change import change_at
 from ..system import checkouts
 from .snapshot import Snapshot
@@ -21,11 +21,14 @@ def change_to_review(snapshot: Snapshot, job: int, known: ChangeToReview | None 
     reader, row = snapshot.reader, snapshot.reader.row(job)
     reader.require_checkpoints(job)
     last, change = reviews.last_review(reader, job), change_at(reader, job)
-    if known and (known.uid, known.digest, known.reviewed_at) == (row.uid, change.digest, last.at):
+    asked = (each for each in snapshot.pending_requests() if each.job == job and each.about == "landing")
+    merged = next((requests.merged_at(reader, job, each.step) for each in asked), None)
+    at = merged or last.at
+    if known and (known.uid, known.digest, known.reviewed_at) == (row.uid, change.digest, at):
         whole, since = known.whole, known.since_review
     else:
         whole = file_diffs(reader, job, change.files)
-        news = [] if last.at is None else interdiff.between(change_at(reader, job, last.at), change)
+        news = [] if at is None else interdiff.between(change_at(reader, job, at), change)
         since = file_diffs(reader, job, news)
     return ChangeToReview(
         job=job,
@@ -34,11 +37,13 @@ def change_to_review(snapshot: Snapshot, job: int, known: ChangeToReview | None 
         digest=change.digest,
         whole=whole,
         round=last.rounds + 1,
-        reviewed_at=last.at,
+        reviewed_at=at,
+        bounced=bool(merged),
         since_review=since,
         comments=tuple(last.comments),
         left_out=change.left_out,
         lessons=tuple(snapshot.proposed_lessons(job)),
+        rivals=tuple(relations.rivals(reader, job)) if row.state.landed else (),
     )
 
 

@@ -63,8 +63,10 @@ class ChangeToReview:
     digest: str  # of the change
     whole: tuple[FileDiff, ...]
     round: int  # 1 until a person has reviewed it
-    reviewed_at: int | None  # the step that a person last reviewed
+    reviewed_at: int | None  # the step that a person last reviewed, or else that of the merge
+    bounced: bool  # the landing queue asks about what the agent has changed since that merge
     since_review: tuple[FileDiff, ...]
     comments: tuple[SentComment, ...]  # of that review, and of an agent's after it
     left_out: tuple[LeftOut, ...]
     lessons: tuple[Note, ...]
+    rivals: tuple[int, ...]  # once it has landed: the other tries at its work that are still open

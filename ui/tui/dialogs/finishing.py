@@ -1,9 +1,9 @@
 """Bringing a job to its end."""
 
-
 from ....supervisor.client import edits
 from ....supervisor.client.client import Client, Sent
-from ....supervisor.protocol.commands import Cancel, Gc, Land, Remove, Revert, Sync
+from ....supervisor.protocol.commands import Cancel, Gc, Land, QueueLandings, Remove, Revert, Sync
+from ....supervisor.protocol.types import Json
 from ...present import wording
 from ...present.wording import line
 from ..sender import CommandSender, Submission
@@ -22,15 +22,17 @@ def land(sender: CommandSender, target: SelectedJob, message: str = "") -> Form:
     """Every option of a landing. The Review view lands without this, unless it is asked for."""
 
     def make(values: FormValues) -> Submission:
-        command = Land(
-            job=target.id,
-            onto=values.one("onto"),
-            message=values.one("message"),
-            checked=values.yes("checked"),
-            keep_commits=values.needed("commits") != "one",
-            pr=WAYS[values.needed("way")],
-        )
-        return Submission.of(command)
+        options: Json = {
+            "onto": values.one("onto"),
+            "message": values.one("message"),
+            "checked": values.yes("checked"),
+            "keep_commits": values.needed("commits") != "one",
+            "pr": WAYS[values.needed("way")],
+        }
+        if values.needed("when") == "now":
+            return Submission.of(Land(job=target.id, **options))
+        queued = QueueLandings(jobs=(target.id,), **options)
+        return Submission(f"queue job {target.id}", lambda client: client.send(queued))
 
     explanation = "One commit of yours. If the branch has moved, it is merged first and the checks run again."
     parts = [
@@ -40,6 +42,7 @@ def land(sender: CommandSender, target: SelectedJob, message: str = "") -> Form:
         choice("checked", "Needs checks", "yes", "no"),
         choice("commits", "Commits", "one", "the agent's"),
         choice("way", "As", *WAYS),
+        choice("when", "When", "now", "in the landing queue"),
     ]
     return Form(sender, f"Land job {target.id}", parts, make)
 

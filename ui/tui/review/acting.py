@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ....supervisor.client import insight
+from ....supervisor.client.client import Client, Sent
 from ....supervisor.client.editor_at import editor_at
 from ....supervisor.client.snapshot import Snapshot
 from ....supervisor.protocol.commands import Approve, Cancel, Land, Review
@@ -21,10 +22,10 @@ from ..dialogs.fields import about
 from ..dialogs.frame import Confirm
 from ..sender import Submission
 from ..target import SelectedJob
+from . import summary
 from .box import Prompt
 from .dropping import drop_here
 from .job_review import JobReview
-from .summary import NOTHING_TO_LAND
 
 if TYPE_CHECKING:
     from .view import ReviewView
@@ -153,7 +154,9 @@ class Acting:
             fate = "has landed" if target.job.landed else f"is {target.status}"
             raise Refusal(f"Job {target.id} {fate}, so nothing can be dropped from it now.")
         command, effect = drop_here(review)
-        parts = about(target, f"{effect} The checks run again, the agent is told, and w takes it back.")
+        parts = about(
+            target, f"{effect} The checks run again, the agent is told, and a rewind takes it back."
+        )
         heading = f"Drop this {'hunk' if command.hunk else 'file'}"
         await self._sender.open(
             Confirm(self._sender, heading, parts, lambda _: Submission.of(command, follow=False))
@@ -199,7 +202,8 @@ class Acting:
         approve = Submission.of(Approve(request=gate.id), follow=False)
         doubts = _unfinished(review)
         if doubts or not review.counted:
-            parts = about(target, f"The work passes the gate `{line(gate.stage)}`. {doubts}")
+            effect = "It lands." if gate.about == "landing" else f"It passes the gate `{line(gate.stage)}`."
+            parts = about(target, f"{effect} {doubts}")
             await self._sender.open(
                 Confirm(self._sender, f"Approve job {target.id}", parts, lambda _: approve)
             )
@@ -207,12 +211,13 @@ class Acting:
             self._sender.send(approve)
 
     async def _land(self, review: JobReview, target: SelectedJob) -> None:
-        if self._view.gate:
-            raise Refusal(f"Job {target.id} waits at its gate. y approves it, and then L lands it.")
+        if gate := self._view.gate:
+            then = "which lands it" if gate.about == "landing" else "and then L lands it"
+            raise Refusal(f"Job {target.id} waits for your approval. y gives it, {then}.")
         _require("land", target)
         self._sender.send(finishing.record_edits(target))
         if review.has_nothing_to_land:
-            raise Refusal(f"{NOTHING_TO_LAND} C closes job {target.id}.")
+            raise Refusal(f"{summary.NOTHING_TO_LAND} C closes job {target.id}.")
 
         def land(message: str) -> None:
             review.keep_message(message)
@@ -232,8 +237,26 @@ class Acting:
         prompt = Prompt(title, "land", land, review.keep_message, whole_message=True, options=options)
         self._box.open(prompt, review.draft.message or review.reading.message.strip())
 
-    async def _close(self, _: JobReview, target: SelectedJob) -> None:
-        self._sender.send(Submission.of(Cancel(job=target.id), follow=False, label=f"close job {target.id}"))
+    async def _close(self, review: JobReview, target: SelectedJob) -> None:
+        if review.has_nothing_to_land:
+            self._sender.send(
+                Submission.of(Cancel(job=target.id), follow=False, label=f"close job {target.id}")
+            )
+            return
+        rivals = review.change.rivals
+
+        def cancel(client: Client) -> Sent:
+            return [client.send(Cancel(job=rival)) for rival in rivals][-1]
+
+        parts = about(target, f"{summary.rivals(review)} Traces and checkpoints stay.")
+        form = Confirm(
+            self._sender,
+            "Cancel its rivals",
+            parts,
+            lambda _: Submission("cancel the rivals", cancel),
+            verb="Give up",
+        )
+        await self._sender.open(form)
 
 
 def _require(action: str, target: SelectedJob) -> None:

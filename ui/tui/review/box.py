@@ -11,6 +11,8 @@ from textual.widgets import TextArea
 from ....supervisor.protocol.text import literal
 from .. import theme
 
+NEW_LINE = ("ctrl+j", "shift+enter", "alt+enter")
+
 
 class Prompt(NamedTuple):
     title: str
@@ -26,7 +28,6 @@ class TextBox(TextArea):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+s", "accept"),
         Binding("ctrl+o", "options"),
-        Binding("ctrl+j,shift+enter,alt+enter", "new_line"),
         Binding("pageup", "read(-1)"),
         Binding("pagedown", "read(1)"),
     ]
@@ -60,7 +61,11 @@ class TextBox(TextArea):
         return [theme.key(*each) for each in (*keys, ("Esc", "back"), ("PgUp PgDn", "read the diff"))]
 
     def on_key(self, event: events.Key) -> None:
-        if event.key == "enter" and self.prompt and not self.prompt.whole_message:
+        """A binding would act only after the text that follows it in a burst of keys."""
+        if event.key in NEW_LINE:
+            event.stop().prevent_default()
+            self.insert("\n")
+        elif event.key == "enter" and self.prompt and not self.prompt.whole_message:
             event.stop().prevent_default()
             self.action_accept()
 
@@ -72,9 +77,6 @@ class TextBox(TextArea):
         if self.prompt and (options := self.prompt.options):
             self.leave()
             options(self.text.strip())
-
-    def action_new_line(self) -> None:
-        self.insert("\n")
 
     def action_read(self, by: int) -> None:
         self._read(by)

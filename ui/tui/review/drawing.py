@@ -57,7 +57,8 @@ def draw(section: Section, row: Row, look: Look, palette: Palette, *, comments: 
     mark = Segment("▌" if look.cursor else "│" if look.selected else " ", palette.plain + palette.key)
     strips = [Strip([mark, *segments], look.width) for segments in lines]
     for shown in section.comments_on(row) if comments else ():
-        indent = _digits(section.file) + 4
+        on_right = section.split and section.is_on_new_side(shown, row)
+        indent = _digits(section.file) + 4 + (look.width // 2 if on_right else 0)
         strips += _comment(shown, indent, look.width, palette, adrift=row.kind == "file")
     return strips
 
@@ -144,7 +145,7 @@ def _code(
 def _comment(shown: ShownComment, indent: int, width: int, palette: Palette, *, adrift: bool) -> list[Strip]:
     """One that is `adrift` stands under the file's heading, so it brings its code along."""
     comment, ground = shown.comment, palette.heading if shown.sent else palette.comment
-    lines = f"lines {comment.first}-{comment.last}" if comment.last > comment.first else ""
+    lines = f"on {comment.last - comment.first + 1} lines" if comment.last > comment.first else ""
     if adrift and comment.first:
         lines = f"at line {comment.first} then"
     who = joined(

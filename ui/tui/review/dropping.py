@@ -14,14 +14,16 @@ def drop_here(review: JobReview) -> tuple[Drop, str]:
     """The command, and what it does in words."""
     document, step = review.document, review.change.step
     file, row = document.section.file, document.row
+    in_whole = next((each for each in review.change.whole if each.path == file.path), None)
+    is_whole_file = in_whole and in_whole.kind == file.kind and file.kind in ("added", "deleted")
     if document.anchor is not None and any(each.hunk is not None for each in document.selected_lines):
         edit = spanned(document.selected_lines)
-    elif row.hunk is not None:
+    elif row.hunk is not None and not is_whole_file:
         edits = hunks_of(file.edits)[row.hunk]
         edit = Edit(
             range(edits[0].old.start, edits[-1].old.stop), range(edits[0].new.start, edits[-1].new.stop)
         )
-    elif row.kind == "file" and any(each.path == file.path for each in review.change.whole):
+    elif in_whole and (row.kind == "file" or is_whole_file):
         return Drop(
             job=review.job, paths=(file.path,), shown_at=step
         ), f"All of the job's change to {name_of(file)} goes."

@@ -9,6 +9,8 @@ from .. import theme
 from ..row_pane import RowPane
 from .document import Document
 
+NARROW = 24  # columns, in which a file's name needs all the room
+
 
 class FileList(RowPane, can_focus=False):
     def __init__(self, chosen: Callable[[int], None]) -> None:
@@ -39,7 +41,12 @@ class FileList(RowPane, can_focus=False):
             return Content()
         section = self._document.sections[index]
         file = section.file
-        no_lines = {"renamed": "renamed", "added": "new", "deleted": "deleted", "unchanged": ""}
+        no_lines = {
+            "renamed": "renamed" if self.room > NARROW else "",
+            "added": "new",
+            "deleted": "deleted",
+            "unchanged": "",
+        }
         counts = Content.assemble(
             (f"●{len(section.comments)} " if section.comments else "", "$warning"),
             (f"+{file.added}" if file.added else "", "$success"),

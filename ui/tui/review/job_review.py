@@ -62,7 +62,7 @@ class JobReview:
         self.draft = review_draft.load(client, reading.change.uid)
         self.document = Document()
         self.since_review = False  # which of the two diffs is shown
-        self._round: int = 1  # the latest that it has opened on
+        self._opened_at: int | None = None  # the last reviewed step on whose news it has opened
         self._show(reading, may_turn=True)
 
     @property
@@ -77,6 +77,11 @@ class JobReview:
     def counted(self) -> list[Section]:
         """The files that differ."""
         return [section for section in self.document.sections if section.file.kind != "unchanged"]
+
+    @property
+    def news(self) -> str:
+        """The name of the diff that is not the whole."""
+        return "since the merge" if self.change.bounced else "since my review"
 
     @property
     def has_nothing_to_land(self) -> bool:
@@ -132,8 +137,8 @@ class JobReview:
 
     def _show(self, reading: Reading, *, may_turn: bool) -> None:
         self.reading, change, place = reading, reading.change, self.document
-        if may_turn and change.round != self._round and change.since_review:
-            self._round, self.since_review, place = change.round, True, Document()
+        if may_turn and change.reviewed_at != self._opened_at and change.since_review:
+            self._opened_at, self.since_review, place = change.reviewed_at, True, Document()
         self.document = Document(reading.since_review if self.since_review else reading.whole)
         standing = place.standing()
         self._mark(self.document)

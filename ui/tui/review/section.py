@@ -57,6 +57,9 @@ class Section:
         old = self._anchored.get(("old", row.old), []) if row.has_old else []
         return old + (self._anchored.get(("new", row.new), []) if row.has_new else [])
 
+    def is_on_new_side(self, shown: ShownComment, row: Row) -> bool:
+        return row.has_new and shown in self._anchored.get(("new", row.new), [])
+
     def set_comments(self, comments: list[ShownComment]) -> None:
         if comments == self.comments:
             return

@@ -20,7 +20,7 @@ def ends(review: JobReview) -> tuple[Content, Content]:
     document, counted = review.document, review.counted
     parts: list[Content] = []
     if review.change.reviewed_at is not None:
-        names = {"since my review": review.since_review, "whole": not review.since_review}
+        names = {review.news: review.since_review, "whole": not review.since_review}
         choices = (
             Content.styled(f"[{name}]", theme.KEY) if shown else Content.styled(name, theme.MUTED)
             for name, shown in names.items()
@@ -41,15 +41,23 @@ def ends(review: JobReview) -> tuple[Content, Content]:
     return theme.DOT.join(parts), Content.styled(" · ".join(place), theme.MUTED)
 
 
+def rivals(review: JobReview) -> str:
+    jobs = review.change.rivals
+    return f"The same work is still open in job{'s' if jobs[1:] else ''} {', '.join(map(str, jobs))}."
+
+
 def notes(review: JobReview, gate: RequestView | None) -> Iterator[Content]:
     change = review.change
     if review.has_nothing_to_land:
         yield Content.assemble((f"{NOTHING_TO_LAND}  ", "bold $success"), theme.key("C", "closes it"))
-    elif not review.counted:
+    elif not review.counted and not gate:
         since = "since your review" if review.since_review else "so far" if review.reading.job.active else ""
         yield Content.styled(wording.joined(" ", "No file has changed", since) + ".", theme.MUTED)
-    if gate:
-        yield Content.assemble(("Approve it if: ", "bold $warning"), line(gate.text, 600))
+    if gate and review.document.sections:  # else the request is shown in full
+        lead = "Approve it if: " if gate.about == "gate" else "The landing queue asks: "
+        yield Content.assemble((lead, "bold $warning"), line(gate.text, 600))
+    if change.rivals:
+        yield Content.assemble((f"{rivals(review)}  ", "$warning"), theme.key("C", "cancels that"))
     if change.left_out:
         names = [line(str(each)) for each in change.left_out[:MOST_LEFT_OUT]]
         if more := len(change.left_out[MOST_LEFT_OUT:]):

@@ -18,6 +18,7 @@ from .. import theme
 from ..background import Feed
 from ..bars import Bar
 from ..pager import Pager
+from ..pages import request
 from ..pages.rows import Row, page
 from ..sender import CommandSender
 from ..target import SelectedJob
@@ -83,7 +84,12 @@ class ReviewView(View):
         Key("e", "act('edit')", "e", "Edit the file at this line"),
         Key("b", "act('blame')", "b", "Go to the step, and the words, that wrote this line"),
         Key("L", "act('land')", "L", "Edit the commit message, and land"),
-        Key("C", "act('close')", "C", "Close a job that has nothing to land"),
+        Key(
+            "C",
+            "act('close')",
+            "C",
+            "Close a job that has nothing to land, or the rivals of one that has landed",
+        ),
     ]
     BINDINGS: ClassVar[list[BindingType]] = bindings(KEYS)
 
@@ -118,8 +124,10 @@ class ReviewView(View):
     # From the store to the panes
 
     def show(self, target: SelectedJob | None) -> None:
-        last = self.target
+        last, review = self.target, self.review
         if last and target and (last.job, last.request) == (target.job, target.request):
+            if review and review.change.rivals:
+                self.read_anew()
             return
         if not (last and target and last.id == target.id):
             self.box.leave()
@@ -150,6 +158,11 @@ class ReviewView(View):
         self.redraw()
         self._acting.job_read()
 
+    def read_anew(self) -> None:
+        """For what has changed without the job's own summary changing."""
+        if self.target:
+            self._feed.want(self.target.id)
+
     def redraw(self) -> None:
         """After anything but a move of the cursor."""
         review = self.review
@@ -166,7 +179,7 @@ class ReviewView(View):
         if notes != self._noted:
             self._noted, self._notes.display = notes, bool(notes)
             self._notes.update(Content("\n").join(notes))
-        self._show_result(review.reading.job.result if review and not document.sections else None)
+        self._show_result(review if review and not document.sections else None)
         self._bar.display = bool(document.sections)
         self._fit_list(document)
         if document is self.pane.document:
@@ -174,9 +187,12 @@ class ReviewView(View):
         else:
             self.pane.show(document)
 
-    def _show_result(self, result: str | None) -> None:
+    def _show_result(self, review: JobReview | None) -> None:
         """Without a diff, what there is to review is the agent's answer or its plan."""
-        if result:
+        result = review.reading.job.result if review else None
+        if review and self.gate:
+            self._result.show(result := page(request.in_full, self.gate.id))
+        elif result:
             self._result.show(page(_markdown, result))
         if self._result.display != bool(result):
             had_keys = self.screen.focused in (self.pane, self._result)
@@ -233,7 +249,7 @@ class ReviewView(View):
         if key in ("n", "N"):
             return bool(self.pane.needle)
         if key == "C":
-            return bool(self.review and self.review.has_nothing_to_land)
+            return bool(self.review and (self.review.has_nothing_to_land or self.review.change.rivals))
         return super().takes(key)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -270,7 +286,7 @@ class ReviewView(View):
                 ("f", "files"): not self.files.display,
                 ("[ ]", "hunk"): True,
                 ("X", "drop"): "drop" in self.target.job.can,
-                ("d", "whole" if review.since_review else "since my review"): review.change.round > 1,
+                ("d", "whole" if review.since_review else review.news): review.change.reviewed_at,
                 ("b", "why"): True,
                 ("e", "edit"): "take_over" in self.target.job.can,
                 ("v", "select"): True,
@@ -295,7 +311,9 @@ class ReviewView(View):
 
     def _to_file(self, file: int) -> None:
         document = self.pane.document
-        self.pane.jump(document.first_change(file), top=None if document.names_only else Position(file, 0))
+        self.pane.jump(
+            document.first_change(file), top=document.top if document.names_only else Position(file, 0)
+        )
 
     def action_hunk(self, by: int) -> None:
         if self.pane.document.sections and (to := self.pane.document.next_hunk(by)):
@@ -340,7 +358,7 @@ class ReviewView(View):
             if review.change.reviewed_at is None:
                 self.notify("You have sent no review yet, so this is the whole change.")
             review.turn(since_review=not review.since_review)
-            self._feed.want(review.job)  # for the files that have had their first comment meanwhile
+            self.read_anew()  # for the files that have had their first comment meanwhile
             self.redraw()
 
     def action_split(self) -> None:
