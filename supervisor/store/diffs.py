@@ -58,17 +58,17 @@ def totals(reader: Reader, job: int, change: JobChange) -> tuple[int, int] | Non
     """The lines that a change adds and removes. None if its files can no longer be read."""
     if reader.row(job).state.checkpoints_freed:
         return None
-    if change.digest not in _totals:
+    if not (known := _totals.get(change.digest)):  # once: another thread may clear it
         try:
             found = counts(reader, job, change.files)
         except Refusal:
             return None
         _totals.clear()
-        _totals[change.digest] = (
+        known = _totals[change.digest] = (
             sum(each.added or 0 for each in found),
             sum(each.removed or 0 for each in found),
         )
-    return _totals[change.digest]
+    return known
 
 
 def contents(reader: Reader, job: int, wanted: Iterable[str]) -> Iterator[tuple[str, bytes]]:
