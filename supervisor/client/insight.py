@@ -69,6 +69,20 @@ def blame_line(snapshot: Snapshot, job: int, path: str, line: int, at: int | Non
     return blame.blame_line(snapshot.reader, job, path, line, at)
 
 
+def blame_landed_line(snapshot: Snapshot, typed: str, folder: str) -> LineHistory:
+    """For PATH:LINE in the user's checkout."""
+    from ..insight import landed_blame
+
+    return landed_blame.blame_line(snapshot.reader, typed, folder)
+
+
+def job_working_in(snapshot: Snapshot, folder: str) -> int | None:
+    """The job whose worktree a folder lies in."""
+    return next(
+        (job.id for job in snapshot.jobs(results=False) if Path(folder).is_relative_to(job.worktree)), None
+    )
+
+
 def bisect(
     client: Client,
     job: int,

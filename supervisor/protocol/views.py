@@ -2,23 +2,34 @@
 
 `to_json` turns a view into the public JSON. Its keys are the view's fields, in their order, unless a field's
 `metadata={"json": ...}` gives another key, None to leave it out, or INLINE to put the keys of the field's value in
-its place. This module must stay cheap to import.
+its place. `"as"` names a function that gives the value's JSON. This module must stay cheap to import.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache
 from typing import Any, Literal, cast
 
 from .queues import QueueView
-from .types import MOVING, JobAction, LeftOut, Note, Origin, SandboxName, Status, Step
+from .types import MOVING, JobAction, LeftOut, Note, Origin, Overlap, SandboxName, Status, Step, request_name
 
 INLINE = "*"
+PRIVATE = {"json": None}
 
 
 @dataclass(frozen=True)
 class StageView:
     name: str
     kind: str
+
+
+@dataclass(frozen=True)
+class Activity:
+    """What a working job is at."""
+
+    title: str
+    tool: str | None
+    since: float | None  # when the call began. None if no call runs, and this is only its latest step
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +69,31 @@ class JobView:
     queue: str | None  # the tracker queue that made it
     worker: str = field(metadata={"json": "on"})
     sandbox: SandboxName | None  # None until it is known, as on another machine
-    can: frozenset[JobAction] = field(metadata={"json": None})  # what can be done to it now
+    # The size of its change. None if that has yet to be measured, or its files can no longer be read.
+    added: int | None  # lines
+    removed: int | None
+    files: int | None = field(metadata=PRIVATE)
+    # How it stands to other jobs. store/relations.py explains these.
+    after: tuple[int, ...]
+    parts: tuple[int, ...]
+    part_of: int | None
+    stale: tuple[int, ...]
+    overlaps: tuple[Overlap, ...]
+    queue_place: int | None
+    # What tells one kind of `waiting`, `completed` or `blocked` from another.
+    waits_for: tuple[int, ...] = field(metadata=PRIVATE)  # jobs
+    in_line: bool = field(metadata=PRIVATE)  # it is finished, and waits for its turn to land
+    at_limit: bool = field(metadata=PRIVATE)  # it sleeps until its agent's usage limit resets
+    bounced: bool = field(metadata=PRIVATE)  # its last landing came to nothing
+    read_only: bool = field(metadata=PRIVATE)  # it only answers a question
+    fix: str | None = field(metadata=PRIVATE)  # the command that gets a blocked job going
+    guesses: int = field(
+        metadata=PRIVATE
+    )  # its agents' assumptions, and questions that nobody could be asked
+    refusals: int = field(metadata=PRIVATE)  # calls and writes that it was denied
+    request: "RequestView | None" = field(metadata=PRIVATE)  # the oldest that waits
+    doing: Activity | None = field(metadata=PRIVATE)  # while an attempt is open
+    can: frozenset[JobAction] = field(metadata=PRIVATE)  # what can be done to it now
 
     @property
     def active(self) -> bool:
@@ -89,7 +124,7 @@ class AttemptView:
 class RequestView:
     """Something that a job has asked of a person."""
 
-    id: int
+    id: int = field(metadata={"as": request_name})
     job: int
     title: str  # the job's
     owner: str
@@ -159,8 +194,6 @@ class JobDetail(JobView):
     requests: tuple[RequestView, ...]
     effects: tuple[EffectView, ...]
     gaps: tuple[FileGap | StepGap, ...]
-    added: int | None  # lines, by its change. None if its files can no longer be read
-    removed: int | None
     left_out: tuple[LeftOut, ...]
 
 
@@ -198,7 +231,7 @@ class DiffView:
     start: int
     end: int
     text: str
-    files: int = field(metadata={"json": None})  # how many differ
+    files: int = field(metadata=PRIVATE)  # how many differ
     left_out: tuple[LeftOut, ...] = ()  # of the whole change; the text begins with them too
 
 
@@ -213,6 +246,7 @@ class Board:
     versions: dict[int, object] = field(default_factory=dict[int, object], compare=False)
     daily_usd: float | None = None  # the limit, while a supervisor runs
     queues: list[QueueView] = field(default_factory=list[QueueView])
+    news: dict[int, int] = field(default_factory=dict[int, int])  # each job's last step that is worth a look
 
 
 @dataclass(frozen=True)
@@ -267,18 +301,18 @@ def to_json(value: object) -> Any:
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in cast(dict[str, object], value).items()}
     public: dict[str, Any] = {}
-    for name, key in _json_keys(type(value)):
+    for name, key, convert in _json_keys(type(value)):
         if key == INLINE:
             public.update(to_json(getattr(value, name)))
         else:
-            public[key] = to_json(getattr(value, name))
+            public[key] = convert(getattr(value, name))
     return public
 
 
 @cache
-def _json_keys(view: type) -> list[tuple[str, str]]:
-    """Each public field's name, and its key."""
+def _json_keys(view: type) -> list[tuple[str, str, Callable[[Any], Any]]]:
+    """Each public field's name, its key, and what gives its JSON."""
     if not is_dataclass(view):
         raise TypeError(f"{view} is not a view.")
-    keys = [(each.name, each.metadata.get("json", each.name)) for each in fields(view)]
-    return [(name, key) for name, key in keys if key is not None]
+    keys = [(each, each.metadata.get("json", each.name)) for each in fields(view)]
+    return [(each.name, key, each.metadata.get("as", to_json)) for each, key in keys if key is not None]

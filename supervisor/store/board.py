@@ -2,27 +2,34 @@
 
 from itertools import pairwise
 
-from ..protocol.views import Board
-from . import jobs, queues, requests, spending
+from ..protocol.views import Board, JobView
+from . import jobs, queues, spending
+from .job_facts import JobFacts, activity, last_news
 from .reader import Reader
 
+_VERSIONS = (
+    "SELECT job, step, updated_at, standing, json_extract(standing, '$.working') FROM jobs ORDER BY job"
+)
 CUT_TITLE = 2_000  # characters: a call's title of this length is only the start of its command
 
 
 def board(reader: Reader, last: Board, since: float) -> Board:
     """Jobs that have not changed are taken from the `last` one."""
-    rows = reader.db.execute("SELECT job, step, updated_at, standing FROM jobs ORDER BY job")
-    versions: dict[int, object] = {row[0]: tuple(row) for row in rows}
-    if last.jobs and last.supervised == reader.supervised:
-        listed = {
-            job: last.jobs[job] if version == last.versions.get(job) else jobs.summary(reader, job)
-            for job, version in versions.items()
-        }
-    else:
-        listed = {job.id: job for job in jobs.listing(reader)}
+    facts = JobFacts(reader)
+    versions: dict[int, object] = {}
+    for job, *row, working in reader.db.execute(_VERSIONS):
+        # These change with no step of the job's own.
+        others = facts.sizes.get(job), facts.relations.get(job), working and activity(reader, job)
+        versions[job] = (reader.supervised, *row, *others)
+    listed, news = dict[int, JobView](), dict[int, int]()
+    for job, version in versions.items():
+        if version == last.versions.get(job):
+            listed[job], news[job] = last.jobs[job], last.news[job]
+        else:
+            listed[job], news[job] = jobs.summary(reader, job, facts), last_news(reader, job)
     spent, limit = spending.since(reader, since), spending.limit(reader)
     return Board(
-        listed, requests.pending(reader), reader.supervised, spent, versions, limit, queues.listing(reader)
+        listed, facts.pending, reader.supervised, spent, versions, limit, queues.listing(reader), news
     )
 
 

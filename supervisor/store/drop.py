@@ -61,7 +61,9 @@ def _without_step(reader: Reader, job: int, number: int, paths: Sequence[str], a
     made = step_changes(reader, job, number, paths)
     later = {each.path: each for each in reader.changes(job, number, at)}
     then: dict[str, Entry] = {each.path: each.after for each in made}
-    now = {path: later[path].after if path in later else entry for path, entry in then.items()}
+    now: dict[str, Entry] = {
+        path: later[path].after if path in later else entry for path, entry in then.items()
+    }
     if None in now.values():  # a file that is gone may have another name now, or a folder may have its name
         now |= {
             path: each.after

@@ -12,20 +12,21 @@ from ..core.checkpoint import GAPS
 from ..protocol.types import MOVING, Process, Step
 from ..protocol.views import AttemptView, FileGap, JobDetail, JobView, StageView, StepGap, TodoItem
 from . import commit_message, effects, requests
+from .change_sizes import ChangeSize
+from .job_facts import JobFacts, activity
 from .reader import LATEST, Reader
+from .relations import Relations
 from .rows import JOB_COLUMNS, JobRow, JobState
 
 ORPHANED = "The supervisor is not running. `outlast resume {}` continues."
+UNMEASURED, UNRELATED = ChangeSize(), Relations()
 
 
 def listing(reader: Reader, *, results: bool = True) -> list[JobView]:
     """Every job. Each result is one more read, far from the others on the disk. Without them, `result` is None."""
     rows = reader.db.execute(f"SELECT {JOB_COLUMNS} FROM jobs ORDER BY job").fetchall()
-    asking = requests.asking_jobs(reader)
-    return [
-        _view(reader, row, row.state, asking=row.id in asking, results=results)
-        for row in map(JobRow._make, rows)
-    ]
+    facts = JobFacts(reader)
+    return [_view(reader, row, row.state, facts, results=results) for row in map(JobRow._make, rows)]
 
 
 def having(reader: Reader, statuses: Collection[str]) -> list[int]:
@@ -61,23 +62,32 @@ def last_id(reader: Reader) -> int:
     ).fetchone()[0]
 
 
-def summary(reader: Reader, job: int) -> JobView:
+def by_landed_commit(reader: Reader) -> dict[str, list[int]]:
+    """The jobs that each commit landed, oldest first. There are several if it is a split job's."""
+    sql = """SELECT json_extract(standing, '$.landed') AS landed, job FROM jobs
+        WHERE landed NOT NULL ORDER BY job"""
+    found: dict[str, list[int]] = {}
+    for commit, job in reader.db.execute(sql):
+        found.setdefault(commit, []).append(job)
+    return found
+
+
+def summary(reader: Reader, job: int, facts: JobFacts | None = None) -> JobView:
     row = reader.row(job)
-    return _view(reader, row, row.state, asking=job in requests.asking_jobs(reader))
+    return _view(reader, row, row.state, facts or JobFacts(reader))
 
 
 def show(reader: Reader, job: int, at: int | None = None) -> JobDetail:
-    """A job with its record, as it stood at a step. None is the latest. Only `can` is always of the present."""
+    """A job with its record, as it stood at a step. None is the latest. `can` and the links are always today's."""
     from . import diffs  # these two run git, which a listing does without
     from .change import change_at
 
     step = reader.resolve(job, at)
     state, goal = reader.state(job, step), reader.goal(job, step)
-    view = summary(reader, job)
+    facts = JobFacts(reader)
+    view = summary(reader, job, facts)
     if step < view.step:
-        view = replace(
-            _view(reader, reader.row(job), state, asking=False, past=True), step=step, can=view.can
-        )
+        view = replace(_view(reader, reader.row(job), state, facts, past=True), step=step, can=view.can)
     checkpoint = reader.checkpoint(job, step)
     paths = checkpoint.paths if checkpoint else {}
     file_gaps = [
@@ -86,7 +96,7 @@ def show(reader: Reader, job: int, at: int | None = None) -> JobDetail:
     change = change_at(reader, job, step)
     added, removed = diffs.totals(reader, job, change) or (None, None)
     return JobDetail(
-        **vars(view),
+        **vars(replace(view, added=added, removed=removed, files=len(change.files))),
         goal=goal,
         message=None if reader.plan(job).workflow.read_only else commit_message.message_at(reader, job, step),
         spec=spec.parse(goal),
@@ -97,8 +107,6 @@ def show(reader: Reader, job: int, at: int | None = None) -> JobDetail:
         requests=tuple(requests.of_job(reader, job, step)),
         effects=tuple(each for each in effects.ledger(reader, job) if each.job != job or each.step <= step),
         gaps=(*file_gaps, *_unheld_calls(reader, job, step)),
-        added=added,
-        removed=removed,
         left_out=change.left_out,
     )
 
@@ -152,8 +160,8 @@ def _view(
     reader: Reader,
     row: JobRow,
     state: JobState,
+    facts: JobFacts,
     *,
-    asking: bool,
     past: bool = False,
     results: bool = True,
 ) -> JobView:
@@ -162,6 +170,9 @@ def _view(
         if state.status in MOVING:
             state = state._replace(status="interrupted", reason=ORPHANED.format(row.id), wake_at=None)
     workflow, stages = _workflow(row.workflow_json)
+    size, links = facts.sizes.get(row.id, UNMEASURED), facts.relations.get(row.id, UNRELATED)
+    request = None if past else facts.requests.get(row.id)
+    waiting = state.status == "waiting"
     return JobView(
         id=row.id,
         title=row.title,
@@ -196,7 +207,28 @@ def _view(
         queue=state.queue,
         worker=state.worker,
         sandbox=state.sandbox,
-        can=available_actions(state.status, working=state.working, landed=bool(state.landed), asking=asking),
+        added=size.added,
+        removed=size.removed,
+        files=size.files,
+        after=tuple(links.after),
+        parts=tuple(links.parts),
+        part_of=links.part_of,
+        stale=tuple(links.stale),
+        overlaps=tuple(links.overlaps),
+        queue_place=links.queue_place,
+        waits_for=state.waits_for if waiting else (),
+        in_line=waiting and state.in_line,
+        at_limit=waiting and state.wake_at is not None and state.wake_at in facts.limit_ends,
+        bounced=state.bounced,
+        read_only=state.read_only,
+        fix=state.fix,
+        guesses=facts.guesses[row.id],
+        refusals=facts.refusals[row.id],
+        request=request,
+        doing=activity(reader, row.id) if state.working and not past else None,
+        can=available_actions(
+            state.status, working=state.working, landed=bool(state.landed), asking=bool(request)
+        ),
     )
 
 

@@ -16,6 +16,11 @@ class JobState(NamedTuple):
     status: Status
     reason: str | None
     wake_at: float | None
+    waits_for: tuple[int, ...]
+    in_line: bool
+    bounced: bool
+    read_only: bool
+    fix: str | None
     working: bool  # an attempt is open
     agent: str
     model: str | None
@@ -50,6 +55,11 @@ class JobState(NamedTuple):
             status=state["status"],
             reason=state["reason"],
             wake_at=state["wake_at"],
+            waits_for=tuple(state["waits_for"]),
+            in_line=state["in_line"],
+            bounced=state["bounced"],
+            read_only=state["read_only"],
+            fix=state["fix"],
             working=state["working"],
             agent=agent["name"],
             model=agent["model"],

@@ -2,35 +2,47 @@
 
 import click
 
+from ...supervisor.client import request_names
 from ...supervisor.protocol.commands import Answer, Approve, Land, Reject
 from ...supervisor.protocol.text import literal
-from ...supervisor.protocol.types import MOVING, Refusal, Scope
-from ...supervisor.protocol.views import RequestView
+from ...supervisor.protocol.types import MOVING, Refusal, Scope, request_name
 from ..present import jobs, wording
+from ..present.groups import group
 from ..present.wording import line
 from . import follow, options
 from .finish import send_landing
-from .output import coloured_diff, page, print_json, print_notices, print_table
+from .output import coloured_diff, page, print_json, print_notices
+from .report import print_report
 from .sending import send, send_and_show
 
-request = click.argument("request", type=int)
+
+def _request_named(_context: click.Context, _parameter: click.Parameter, typed: str | None) -> int | None:
+    if typed is None:
+        return None
+    with options.client().snapshot() as snapshot:
+        return request_names.resolve(snapshot, typed)
+
+
+request = click.argument("request", callback=_request_named)
 
 
 @click.command()
-@click.argument("request", type=int, required=False)
+@click.argument("request", callback=_request_named, required=False)
 @options.as_json
 def inbox(request: int | None, as_json: bool) -> None:
-    """The requests that wait for you, or one in full with its diff."""
+    """All that waits for you, or one request in full with its diff."""
     if request is not None:
         _print_in_full(request, as_json)
         return
     with options.client().snapshot() as snapshot:
-        waiting = snapshot.pending_requests()
+        waiting, listing = snapshot.pending_requests(), [] if as_json else snapshot.jobs(results=False)
     if as_json:
         print_json(waiting)
-    elif waiting:
-        print_table([("REQUEST", "JOB", "KIND", "OWNER", "AGE", "TEXT"), *map(_row, waiting)])
-        print_notices(["`outlast inbox REQUEST` shows why it waits, what is done and the diff."])
+    elif yours := [job for job in listing if job.request or group(job) in ("NEEDS YOU", "TO REVIEW")]:
+        print_report(yours, waiting)
+        if waiting:
+            first = request_name(waiting[0].id)
+            print_notices([f"`outlast inbox {first}` shows why a request waits, what is done and the diff."])
     else:
         click.echo("Nothing waits for you.")
 
@@ -80,17 +92,6 @@ def answer(request: int, text: tuple[str, ...], as_json: bool) -> None:
     send_and_show(Answer(request=request, text=" ".join(text)), as_json)
 
 
-def _row(request: RequestView) -> list[str]:
-    return [
-        str(request.id),
-        str(request.job),
-        request.kind,
-        line(request.owner),
-        wording.age(request.at),
-        line(request.text, 100),
-    ]
-
-
 def _print_in_full(number: int, as_json: bool) -> None:
     from ...supervisor.client.edits import record_edits
 
@@ -112,7 +113,7 @@ def _print_in_full(number: int, as_json: bool) -> None:
         "Next": shown.next
         or f"It was {jobs.request_state(shown)}, at step {shown.answered_step}. {shown.answer}",
     }
-    heading = f"Request {number}, from job {job} ({line(shown.title)}), at {shown.stage}"
+    heading = f"Request {request_name(number)}, from job {job} ({line(shown.title)}), at {shown.stage}"
     text = click.style(heading, bold=True) + "\n"
     for title, body in parts.items():
         if body:

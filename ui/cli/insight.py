@@ -10,6 +10,7 @@ import click
 
 from ...supervisor.protocol.text import literal
 from ...supervisor.protocol.types import FACETS, MOST_HITS, ExportFormat, Facet, Origin, Refusal
+from ..present.wording import line
 from . import options
 from .options import FREE_TEXT, chosen_step
 from .output import print_json, print_notices
@@ -65,21 +66,37 @@ def search(
 
 
 @click.command()
-@options.job
-@click.argument("place", metavar="PATH[:LINE]")
+@click.argument("words", nargs=-1, required=True, metavar="[JOB] PATH[:LINE]")
 @options.at
 @options.before
 @options.as_json
-def blame(job: int, place: str, at: int | None, before: int | None, as_json: bool) -> None:
-    """Which step and agent wrote a line, and why."""
+def blame(words: tuple[str, ...], at: int | None, before: int | None, as_json: bool) -> None:
+    """Which step and agent wrote a line, and why.
+
+    In your checkout, PATH:LINE alone finds the landed job that wrote it.
+    """
     from ...supervisor.client import insight
     from .findings import print_blamed_file, print_line_history
 
+    *named, place = words
+    if len(named) > 1 or (named and not named[0].isdecimal()):
+        raise click.UsageError("Give PATH:LINE, or a job's number and PATH[:LINE].")
+    with options.client().snapshot() as snapshot:
+        job = int(named[0]) if named else insight.job_working_in(snapshot, os.getcwd())
+        if job is None:
+            if (at, before) != (None, None):
+                raise click.UsageError("--at and --before need a job.")
+            history = insight.blame_landed_line(snapshot, place, os.getcwd())
+            if not as_json:
+                title = line(snapshot.job(history.job).title)
+                click.echo(f"{click.style(f'Job {history.job}', bold=True)}  {title}")
+            _print(history, as_json, print_line_history)
+            return
     step = _step_to_read(job, at, before)
     with options.client().snapshot() as snapshot:
-        path, line = insight.locate(snapshot, job, place, os.getcwd(), step)
-        if line is not None:
-            _print(insight.blame_line(snapshot, job, path, line, step), as_json, print_line_history)
+        path, number = insight.locate(snapshot, job, place, os.getcwd(), step)
+        if number is not None:
+            _print(insight.blame_line(snapshot, job, path, number, step), as_json, print_line_history)
             return
         lines = insight.blame_file(snapshot, job, path, step)
     _print(

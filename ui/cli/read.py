@@ -7,36 +7,74 @@ from pathlib import Path
 import click
 
 from ...supervisor.protocol.commands import RetractLesson
-from ...supervisor.protocol.text import literal
+from ...supervisor.protocol.text import count, literal
 from ...supervisor.protocol.types import MOVING, STATUSES, Lesson, Refusal
-from ...supervisor.protocol.views import ProcessView
+from ...supervisor.protocol.views import JobView, ProcessView
+from ..present import overnight as present_overnight
 from ..present import wording
 from ..present.colour import for_terminal
+from ..present.groups import group
+from ..present.jobs import has_landed
 from ..present.wording import line
 from . import follow, options
 from .options import chosen_step
 from .output import (
     coloured_diff,
     print_job,
-    print_jobs,
     print_json,
     print_notices,
     print_step,
     print_table,
     print_text,
 )
+from .report import print_report
 from .sending import send
+
+RECENT = 86_400  # seconds for which `ls` still lists a job that has ended
 
 
 @click.command()
+@click.option("--all", "-a", "everything", is_flag=True, help="Also the jobs that ended over a day ago.")
+@click.option(
+    "--status",
+    "statuses",
+    type=click.Choice((*STATUSES, "landed"), case_sensitive=False),
+    multiple=True,
+    metavar="STATUS",
+    help="Only with this status, such as blocked or landed. Repeatable.",
+)
+@click.option("--repo", "here", is_flag=True, help="Only this repository's.")
 @options.as_json
-def ls(as_json: bool) -> None:
-    """List the jobs."""
+def ls(everything: bool, statuses: tuple[str, ...], here: bool, as_json: bool) -> None:
+    """List the jobs, grouped by who must act."""
+    from ...supervisor.client import overnight
+
     with options.client().snapshot() as snapshot:
-        listing = snapshot.jobs(results=as_json)
-    print_jobs(
-        listing, as_json, if_none='No jobs yet. `outlast run "GOAL"` starts one; `outlast demo` shows one.'
-    )
+        found = snapshot.jobs(results=as_json)
+        footer = present_overnight.summary(overnight.queue_views(snapshot))
+        spent, limit = overnight.spending_today(snapshot)
+    if here:
+        from ...supervisor.client.same_repository import jobs_of
+
+        found = jobs_of(Path.cwd(), found)
+    if statuses:
+        found = [job for job in found if job.status in statuses or ("landed" in statuses and has_landed(job))]
+    if as_json:
+        print_json(found)
+        return
+    listed = found if everything or statuses else _without_old(found)
+    if listed:
+        print_report(listed)
+    elif here or statuses or found:
+        click.echo("No job is open." if found else "No job matches.")
+    else:
+        click.echo('No jobs yet. `outlast run "GOAL"` starts one; `outlast demo` shows one.')
+    if older := len(found) - len(listed):
+        footer.insert(0, f"{count(older, 'job')} ended over a day ago: `outlast ls --all`.")
+    if limit:
+        footer.append(f"Spent: {present_overnight.spending(spent, limit)}.")
+    for text in footer:
+        click.echo(click.style(text, dim=True))
 
 
 @click.command()
@@ -189,6 +227,13 @@ def open_(job: int, as_json: bool) -> None:
         raise Refusal(f"`{program.name}` exited with {code}. Check VISUAL and EDITOR.")
     if as_json:
         print_json(program.worktree)
+
+
+def _without_old(jobs: list[JobView]) -> list[JobView]:
+    """A finished part stays for as long as its whole does."""
+    since = time.time() - RECENT
+    kept = {job.id for job in jobs if job.updated_at >= since or group(job) != "DONE"}
+    return [job for job in jobs if job.id in kept or job.part_of in kept]
 
 
 def _lesson_row(lesson: Lesson) -> list[str]:

@@ -3,8 +3,9 @@
 import os
 
 from ...supervisor.protocol.text import literal
-from ...supervisor.protocol.types import LOCAL
+from ...supervisor.protocol.types import LOCAL, attempt_outcome, job_numbers, request_name
 from ...supervisor.protocol.views import AttemptView, FileGap, JobDetail, JobView, RequestView, StepGap
+from . import states
 from .wording import cost, joined, line
 
 
@@ -20,6 +21,12 @@ def agent_and_worker(job: JobView) -> str:
 def has_landed(job: JobView) -> bool:
     """Whether it has landed, and has not been reverted."""
     return bool(job.landed) and job.status == "completed"
+
+
+def status(job: JobView) -> str:
+    """The status, and which kind of it, such as "completed: to review"."""
+    words = states.state(job).words
+    return job.status if words == job.status else f"{job.status}: {words}"
 
 
 def current_stage(job: JobView) -> str | None:
@@ -53,7 +60,13 @@ def fields(job: JobDetail) -> dict[str, list[str]]:
         "issue": [line(job.issue)] if job.issue else [],
         "queue": [line(job.queue)] if job.queue else [],
         "pr": [line(job.pr_url)] if job.pr_url else [],
-        "change": [f"+{job.added:,} -{job.removed:,}"] if job.added or job.removed else [],
+        "after": [job_numbers(job.after)] if job.after else [],
+        "parts": [job_numbers(job.parts)] if job.parts else [],
+        "part of": [f"job {job.part_of}"] if job.part_of else [],
+        "stale": [_stale(job)] if job.stale else [],
+        "overlaps": [line(f"job {each.job}: {', '.join(each.paths)}") for each in job.overlaps],
+        "landing": [f"place {job.queue_place} in the queue"] if job.queue_place else [],
+        "change": [states.size(job)] if job.files and job.added is not None else [],
         "left out": [line(str(each)) for each in job.left_out],
         "checks": [job.checks] if job.checks != "none" else [],
         "cost": [_spent(job)] if job.input_tokens or job.cost_usd else [],
@@ -63,12 +76,17 @@ def fields(job: JobDetail) -> dict[str, list[str]]:
         "to do": [line(f"[{item.status}] {item.text}") for item in job.todo],
         "notes": [line(f"{note.kind} ({note.author}, step {note.step}): {note.text}") for note in job.notes],
         "requests": [
-            line(f"{each.id} {each.kind}, {request_state(each)}: {each.text}") for each in job.requests
+            line(f"{request_name(each.id)} {each.kind}, {request_state(each)}: {each.text}")
+            for each in job.requests
         ],
         "effects": [line(f"{each.key}: {each.state}, at step {each.step}") for each in job.effects],
         "gaps": [gap(each) for each in job.gaps],
         "result": literal(job.result or "").splitlines(),
     }
+
+
+def _stale(job: JobView) -> str:
+    return f"{job_numbers(job.stale)} changed after it took that work. `outlast sync {job.id}` catches it up."
 
 
 def _stages(job: JobView) -> str:
@@ -83,5 +101,4 @@ def _spent(job: JobView) -> str:
 
 
 def _attempt(attempt: AttemptView) -> str:
-    text = f"{attempt_start(attempt)}: {attempt.outcome}"
-    return line(f"{text} ({attempt.failure})" if attempt.failure else text)
+    return line(f"{attempt_start(attempt)}: {attempt_outcome(attempt.outcome, attempt.failure)}")

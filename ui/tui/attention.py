@@ -1,12 +1,9 @@
 """The bell and the terminal's title, for a person who is looking elsewhere."""
 
-from collections import Counter
-
 from ...supervisor.protocol.views import Board
-from .bars import TALLIES
-from .job_list import group
+from ..present.groups import group, tally
 
-CALLING = ("blocked", "interrupted", "completed")  # not `paused`, which is the person's own doing
+CALLING = ("blocked", "interrupted", "completed")
 
 
 def rings(before: Board, after: Board) -> bool:
@@ -15,12 +12,13 @@ def rings(before: Board, after: Board) -> bool:
 
 def title(board: Board) -> str:
     """Only counts: no text of a job ever reaches an escape sequence."""
-    groups = Counter(map(group, board.jobs.values()))
-    tallies = ", ".join(tally.format(groups[name]) for name, tally in TALLIES.items() if groups[name])
-    name = "! outlast" if groups["NEEDS YOU"] else "outlast"
-    return f"{name}: {tallies}" if tallies else name
+    tallies = tally(board.jobs.values())
+    name = "! outlast" if "NEEDS YOU" in tallies else "outlast"
+    return f"{name}: {', '.join(tallies.values()).replace(' · ', ', ')}" if tallies else name
 
 
 def _calls(board: Board) -> set[tuple[int, str]]:
-    stopped = {(n, job.status) for n, job in board.jobs.items() if job.status in CALLING and not job.landed}
+    stopped = {
+        (n, job.status) for n, job in board.jobs.items() if job.status in CALLING and group(job) != "DONE"
+    }
     return stopped | {(request.id, "request") for request in board.requests}

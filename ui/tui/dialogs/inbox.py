@@ -1,20 +1,24 @@
-"""The requests that wait for a person."""
+"""What needs a person: the requests that wait, and then the jobs that have stopped short."""
 
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Iterator
+from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.content import Content
 
+from ....supervisor.client.snapshot import Snapshot
 from ....supervisor.protocol.commands import Answer, Approve, Reject, RequestCommand
-from ....supervisor.protocol.types import Scope
+from ....supervisor.protocol.types import Scope, request_name
 from ....supervisor.protocol.views import RequestView
+from ...present import states, wording
+from ...present.groups import group
 from ...present.wording import line
 from .. import theme
+from ..key_names import with_keys
 from ..pager import Chooser
 from ..pages import request as pages
-from ..pages.rows import page
+from ..pages.rows import Row, clipped, page
 from ..row_pane import bound
 from ..sender import CommandSender, Submission
 from .fields import Field, FormValues, preview, prose, text
@@ -28,12 +32,19 @@ KEYS = {
     "call": [APPROVE, *WIDER, REJECT],
     "write": [("y", "for the job", "approve('job')"), WIDER[1], REJECT],
     "gate": [APPROVE, REJECT],
+    "landing": [APPROVE, REJECT],
     "question": [ANSWER],
     "no_result": [ANSWER, ("y", "accept it as done", "approve('once')")],
     "task": [],  # these are answered by their options
     "comment": [],
     "effect": [],
 }
+
+
+class Stopped(NamedTuple):
+    """A row for a job that needs a person though it asks nothing."""
+
+    job: int
 
 
 class Inbox(Dialog):
@@ -108,6 +119,9 @@ class Inbox(Dialog):
         if request := self.request:
             self.action_close()
             self.sender.navigator.turn_to(request.job, request.step)
+        elif isinstance(stopped := self.listed.value, Stopped):
+            self.action_close()
+            self.sender.navigator.turn_to(stopped.job, view="talk")
 
     def action_read(self, by: int) -> None:
         self.shown.action_page(by)
@@ -133,7 +147,7 @@ class Inbox(Dialog):
             return
         form = Form(
             self.sender,
-            f"{verb} request {request.id} of job {request.job}",
+            f"{verb} request {request_name(request.id)} of job {request.job}",
             [prose(line(request.text, 600)), field],
             lambda values: Submission.of(make(request.id, values), follow=False),
         )
@@ -142,9 +156,14 @@ class Inbox(Dialog):
     def _show_request(self) -> None:
         chosen, request = self.listed.value, self.request
         number = chosen if isinstance(chosen, int) else None
-        known = tuple(each.id for each in self.sender.board.requests)
-        self.listed.show(page(pages.waiting, number, known), self.sender.board.requests)
-        if number is not None:
+        board = self.sender.board
+        calling = {job.id: job for job in board.jobs.values() if group(job) == "NEEDS YOU"}
+        known = tuple(each.id for each in board.requests if each.job in calling or each.id == number)
+        stopped = tuple(job.id for job in calling.values() if not job.request)
+        self.listed.show(page(_rows, number, known, stopped), board.requests)
+        if isinstance(chosen, Stopped):
+            self.shown.show(page(_why_stopped, chosen.job), chosen.job in calling)
+        elif number is not None:
             wanted = page(pages.in_full, number)
             if wanted != self.shown.shown:
                 self.shown.clear()
@@ -153,6 +172,8 @@ class Inbox(Dialog):
 
     def _hints(self, request: RequestView | None) -> Content:
         close = theme.key("Esc", "closes", "screen.close")
+        if isinstance(self.listed.value, Stopped):
+            return theme.keys([theme.key("Enter", "goes to the job", "screen.visit"), close])
         if not request:
             return (
                 theme.keys([theme.key("↑ ↓", "the next request"), close])
@@ -163,3 +184,20 @@ class Inbox(Dialog):
         if options := min(len(request.options), pages.MOST_OPTIONS):
             keys.insert(0, theme.key(f"1-{options}", "choose"))
         return theme.keys([*keys, close])
+
+
+def _rows(
+    snapshot: Snapshot, kept: int | None, known: tuple[int, ...], stopped: tuple[int, ...]
+) -> Iterator[Row]:
+    if known or kept or not stopped:
+        yield from pages.waiting(snapshot, kept, known)
+    for job in snapshot.jobs(results=False) if stopped else ():
+        if job.id in stopped:
+            age = (f"{theme.age(job.updated_at):>3}  ", theme.MUTED)
+            status = theme.cell(Content.styled(job.status, "$error"), 10)
+            name = theme.cell(f"job {job.id} {job.title}", 28).stylize("bold")
+            yield clipped(age, status, name, states.why(job), value=Stopped(job.id))
+
+
+def _why_stopped(snapshot: Snapshot, job: int) -> list[Row]:
+    return [Row(with_keys(wording.reason(snapshot.job(job))))]
