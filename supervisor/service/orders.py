@@ -143,6 +143,7 @@ def _agent(reader: Reader, job: Job, settings: Settings, limits: Limits) -> m.Ru
         limits=limits,
         rules=replace(plan.rules, deny=(*plan.rules.deny, *plan.protections)),
         stage=job.stage,
+        parts=job.progress.parts if plan.workflow.plans_parts(job.stage) else None,
         reserved=[stage.name for stage in plan.workflow.stages if stage.kind == "effect"],
         goal=inputs.goal,
         brief=brief.brief(inputs),

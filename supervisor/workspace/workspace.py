@@ -29,6 +29,7 @@ from . import (
     git_state,
     keep_commits,
     merge,
+    other_jobs,
     placeholders,
     removal,
     sparse,
@@ -280,17 +281,33 @@ class Workspace:
         with self._changing(f"merge {onto}") as repository:
             tip, own_base = tip or repository.tip_of(onto), self.own_base.commit
             base = merge.base_of_pull(repository, tip, pushed) if pushed else own_base
-            result = MergeResult(tip, False, [], [])
-            if base != tip:
-                restorer, planned = Restorer(repository, self._read_blobs), merge.plan(repository, base, tip)
-                self._coverage.kept -= merge.make_way(
-                    repository, restorer, planned.changes, self._coverage.kept
-                )
-                self._copies.release(planned.changes)
-                result = merge.merge(repository, restorer, onto, planned)
+            result = self._merge(onto, base, tip)
+            if result.moved:
                 self.own_base.move_to(own_base if pushed else tip)
         faults.reach("merge.done")
         return result
+
+    def merge_job(self, job: int, head: str, since: str | None, *, as_base: bool) -> MergeResult:
+        """Like `merge`, for what another job did up to `head`. That joins either the base or the change."""
+        with self._changing(f"merge job {job}") as repository:
+            repository.pin([head])
+            since, own_base = since or other_jobs.last_shared(repository, head), self.own_base.commit
+            result = self._merge(f"job {job}", since, head)
+            if result.moved and as_base:
+                self.own_base.start_from(other_jobs.base_with(repository, own_base, since, head))
+            elif result.moved:
+                self.own_base.move_to(own_base)
+        faults.reach("merge.done")
+        return result
+
+    def _merge(self, name: str, base: str, tip: str) -> MergeResult:
+        if base == tip:
+            return MergeResult(tip, False, [], [])
+        repository = self._repository
+        restorer, planned = Restorer(repository, self._read_blobs), merge.plan(repository, base, tip)
+        self._coverage.kept -= merge.make_way(repository, restorer, planned.changes, self._coverage.kept)
+        self._copies.release(planned.changes)
+        return merge.merge(repository, restorer, name, planned)
 
     def saved_during_merge(self, found: Sequence[Change]) -> tuple[Change, ...]:
         """Pick from the scan after `merge` what a person saved meanwhile."""
