@@ -76,7 +76,9 @@ class Scene:
             if shown["status"] == "waiting_on_input":
                 asked += 1
                 client.send(
-                    Answer(request=shown["requests"][-1]["id"], text="yes" if self.lines(job) else "no")
+                    Answer(
+                        request=int(shown["requests"][-1]["id"][1:]), text="yes" if self.lines(job) else "no"
+                    )
                 )
             else:
                 assert shown["status"] == "interrupted", shown
