@@ -43,7 +43,7 @@ wheel: .venv/.dev
 	venv/bin/python -c "import outlast.ui.tui.app"
 
 crashes: .venv/.dev
-	OUTLAST_REPEATS=$(REPEATS) $(PYTEST) tests/crash tests/trackers/test_jobs.py -k "crash or exactly_one" $(ARGS)
+	OUTLAST_REPEATS=$(REPEATS) $(PYTEST) tests/crash tests/trackers -k "crash or exactly_one or through_kills" $(ARGS)
 	$(BIN)/python -m tests.crash.harness $(KILLS) $(SEED)
 
 landings: .venv/.dev
