@@ -21,7 +21,9 @@ SAMPLES = sorted(Path(__file__).with_name("formats").glob("[0-9]*"))
 
 
 def holds(now, then):
-    """Equal, but for fields that have been added since."""
+    """Equal, but for fields that have been added since, and for the `r` that a request's id has gained."""
+    if isinstance(then, dict) and "about" in then and isinstance(then["id"], int):
+        then = then | {"id": f"r{then['id']}"}
     if isinstance(then, dict):
         return all(name in now and holds(now[name], value) for name, value in then.items())
     if isinstance(then, list):
