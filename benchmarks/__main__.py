@@ -11,7 +11,7 @@ from tests.support import sealed
 
 from .rig import Rig
 
-GROUPS = ("checkpoint", "step", "history", "swap", "reading", "screen", "load", "waiting", "growth")
+GROUPS = ("checkpoint", "step", "history", "swap", "reading", "screen", "review", "load", "waiting", "growth")
 
 
 def rows(group, rig):
