@@ -10,7 +10,7 @@ from typing import IO
 from ..core.checkpoint import JobPaths
 from ..protocol import messages as m
 from ..protocol.types import Process
-from ..system import pids, processes
+from ..system import pids, processes, usage
 from .fork_server import FORK_SERVER, encode_environment
 
 GOODBYE = 10.0  # seconds that a worker gets to end its own processes
@@ -138,6 +138,7 @@ class WorkerProcesses:
             if not orphans:
                 break
         _marker_file(place, worker).unlink(missing_ok=True)
+        Path(place.folder, usage.REPORT).unlink(missing_ok=True)
 
     async def _orphans(self) -> list[Process]:
         async with self._spawning:

@@ -1,8 +1,12 @@
 """Measures the CPU and memory that each attempt's processes use."""
 
+import json
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import groupby
 from os import environ
+from pathlib import Path
 
 import psutil
 
@@ -12,6 +16,7 @@ from . import processes
 from .secrets import Mask
 
 WINDOW = 0.15  # seconds over which CPU use is measured
+REPORT = "processes.json"  # in a job's folder, while it has a remote worker
 
 
 def sample(attempts: list[tuple[int, str, list[Process]]]) -> list[ProcessView]:
@@ -43,4 +48,26 @@ def sample(attempts: list[tuple[int, str, list[Process]]]) -> list[ProcessView]:
         job, parent, command, cpu_percent, memory_mb = rows[pid]
         depth = len(ancestry(pid)) - 1
         views.append(ProcessView(job, pid, parent, depth, command, cpu_percent, memory_mb))
+    return views
+
+
+def save_report(folder: str, worker: str, rows: Sequence[Sequence[object]]) -> None:
+    """If the disk is full, `ps` only shows less."""
+    path = Path(folder, REPORT)
+    with suppress(OSError):
+        draft = path.with_name(f"{path.name}.new")
+        draft.write_text(json.dumps([worker, rows]))
+        draft.replace(path)
+
+
+def with_remote(here: list[ProcessView], folder_of: Callable[[int], str]) -> list[ProcessView]:
+    """Add what each remote worker last reported, under the launcher that reaches it."""
+    views: list[ProcessView] = []
+    for job, own in groupby(here, lambda view: view.job):
+        views += own
+        with suppress(OSError, ValueError):
+            worker, rows = json.loads(Path(folder_of(job), REPORT).read_text())
+            for pid, parent, depth, command, cpu_percent, memory_mb in rows:
+                shown = command if depth else f"{command} on {worker}"
+                views.append(ProcessView(job, pid, parent, depth + 1, shown, cpu_percent, memory_mb, worker))
     return views

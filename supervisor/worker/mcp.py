@@ -1,7 +1,7 @@
 """Our MCP server: tools and resources, as JSON lines on a socket."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 
@@ -25,7 +25,8 @@ class _RpcError(Exception):
 
 
 class McpServer:
-    def __init__(self, tools: list[Tool], resources: list[Resource]) -> None:
+    def __init__(self, tools: list[Tool], resources: list[Resource], unlisted: Sequence[Tool] = ()) -> None:
+        self._unlisted = {tool.name: tool for tool in unlisted}  # for our own commands, and not for the model
         self._tools = {tool.name: tool for tool in tools}
         self._resources = {resource.uri: resource for resource in resources}
 
@@ -94,10 +95,11 @@ class McpServer:
                 raise _RpcError(NO_METHOD, f"no method {method!r}")
 
     async def _call(self, name: str, arguments: Json) -> Json:
-        if name not in self._tools:
+        tool = self._tools.get(name) or self._unlisted.get(name)
+        if tool is None:
             raise _RpcError(BAD_PARAMS, f"no tool {name!r}; there are: {', '.join(self._tools)}")
         try:
-            text, refused = await self._tools[name].run(arguments), False
+            text, refused = await tool.run(arguments), False
         except ValueError as refusal:
             text, refused = str(refusal), True
         return {"content": [{"type": "text", "text": text}], "isError": refused}

@@ -9,7 +9,7 @@ from ..system import pids, processes
 class ProcessTree:
     def __init__(self, uid: str) -> None:
         self.worktree: str | None = None  # once the worker has its job
-        self._uid = uid
+        self.uid = uid
         self._worker = pids.myself()
         self._spawned: set[int] = set()
         self._seen: list[Process] = []
@@ -21,7 +21,7 @@ class ProcessTree:
     def scan(self) -> list[Process]:
         """Find our processes. Without a subreaper, having been seen is all that ties an unmarked orphan to us."""
         roots = [*processes.strays(), *processes.living(self._seen)]
-        self._seen = processes.family(self._uid, self._worker, roots, self.worktree)
+        self._seen = processes.family(self.uid, self._worker, roots, self.worktree)
         return self._seen
 
     def reap(self) -> None:

@@ -17,6 +17,7 @@ from ...adapters.contract import Failed, Failure
 from ..core import events as e
 from ..core.checkpoint import JobPaths
 from ..protocol import messages as m
+from ..protocol.types import LOCAL
 from ..sandbox.choose import NoSandbox
 from ..sandbox.job_sandbox import ORDINARY, Access, JobSandbox
 from ..system import pids
@@ -41,7 +42,8 @@ class ProgramRunner:
     @cached_property
     def env(self) -> dict[str, str]:
         """As yet it names the user's own programs. It is pointed at the worktree as each program starts."""
-        return job_environment(self._job.job, self._job.place, self._job.port)
+        env = job_environment(self._job.job, self._job.place, self._job.port)
+        return env if self._job.name == LOCAL else env | {"OUTLAST_WORKER": self._job.name}
 
     @contextmanager
     def pointed_at(self, scratch: JobPaths) -> Generator[None]:
