@@ -223,7 +223,7 @@ SECTIONS = {
             "L",
             "land",
             "Bring the work to your branch, as one commit",
-            lambda: dialogs.finishing.land,
+            "land",
             needs="land",
         ),
         Action(

@@ -269,6 +269,10 @@ class MainScreen(Screen[None]):
         if target and not target.moving:
             self._sender.send(dialogs.finishing.record_edits(target))
 
+    async def action_land(self) -> None:
+        await self.action_view("review")
+        await self.panes.views["review"].run_action("act('land')")
+
     def action_filter(self) -> None:
         self.panes.inside = False
         self._show_job()
