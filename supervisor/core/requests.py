@@ -6,7 +6,7 @@ from typing import Literal
 
 from ..protocol import commands as c
 from ..protocol.text import headline
-from ..protocol.types import ENDED, UNATTENDED_AUTHOR, Refusal, Scope
+from ..protocol.types import ENDED, UNATTENDED_AUTHOR, Refusal, Scope, request_name
 from . import attempts, commands, effects, failures, landing_queue, routing, strangers, write_access
 from . import events as e
 from .effects import LedgerEntry
@@ -83,7 +83,9 @@ def answer_from(command: c.Approve | c.Reject | c.Answer, author: str) -> OwnerA
 
 def already_settled(number: int, state: str, author: str | None) -> Refusal:
     by = f" by {author}" if author else ""
-    return Refusal(f"Request {number} was {state}{by} already. `outlast inbox` lists those that wait.")
+    return Refusal(
+        f"Request {request_name(number)} was {state}{by} already. `outlast inbox` lists those that wait."
+    )
 
 
 def interpret(request: Request, answer: OwnerAnswer) -> OwnerAnswer:
@@ -91,7 +93,7 @@ def interpret(request: Request, answer: OwnerAnswer) -> OwnerAnswer:
     if request.about == "write" and answer.scope == "once":  # a sandbox cannot open for one write
         answer = replace(answer, scope="job" if answer.approved else "once")
     elif answer.scope != "once" and request.about not in ("call", "write"):
-        raise Refusal(f"Request {request.id} is a {request.kind}, which is approved once. Leave out --for.")
+        raise Refusal(f"Request {request.name} is a {request.kind}, which is approved once. Leave out --for.")
     # "Approve" and "reject" could each be taken for "run it" or for "do not".
     if request.about == "effect" and answer.state != "answered":
         raise Refusal(f"Say whether it happened: {request.command}. After `no` it is run again.")
@@ -99,7 +101,7 @@ def interpret(request: Request, answer: OwnerAnswer) -> OwnerAnswer:
         return answer
     word = answer.text.strip().rstrip(".").lower()
     if word not in YES + NO:
-        raise Refusal(f"Request {request.id} takes a yes or a no: {request.command}.")
+        raise Refusal(f"Request {request.name} takes a yes or a no: {request.command}.")
     return replace(answer, state="approved" if word in YES else "rejected", text="")
 
 
@@ -169,7 +171,7 @@ def edited_at_gate(job: Job) -> list[e.Event]:
 
 def stale_approval(job: Job, request: Request) -> Refusal:
     return Refusal(
-        f"The worktree has been edited since request {request.id}, so job {job.id} is checked and asks anew. "
+        f"The worktree has been edited since request {request.name}, so job {job.id} is checked and asks anew. "
         f"`outlast wait {job.id}`, then approve that request."
     )
 

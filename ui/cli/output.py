@@ -16,6 +16,7 @@ from ...supervisor.protocol.views import (
 )
 from ..present import jobs, wording
 from ..present.wording import line
+from .report import print_report
 
 DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -51,9 +52,7 @@ def print_jobs(listing: Sequence[JobView], as_json: bool, *, if_none: str) -> No
     if as_json:
         print_json(listing)
     elif listing:
-        print_table(
-            [("JOB", "STATUS", "STAGE", "AGENT", "STEP", "COST", "AGE", "TITLE"), *map(_row, listing)]
-        )
+        print_report(listing)
     else:
         click.echo(if_none)
 
@@ -63,7 +62,8 @@ def print_job(job: JobDetail, as_json: bool) -> None:
         print_json(job)
         return
     click.echo(f"{click.style('Job ' + str(job.id), bold=True)}  {line(job.title)}")
-    fields = {"status": [f"{_status(job)}  {wording.reason(job)}".rstrip()], **jobs.fields(job)}
+    status = click.style(jobs.status(job), wording.STATUS_MARKS[job.status][1])
+    fields = {"status": [f"{status}  {wording.reason(job)}".rstrip()], **jobs.fields(job)}
     for name, lines in fields.items():
         for index, text in enumerate(lines):
             click.echo(f"  {click.style(f'{name:9}', dim=True) if index == 0 else ' ' * 9} {text}")
@@ -91,13 +91,3 @@ def coloured_diff(text: str) -> str:
         return literal(text)
     rows = literal(text).removesuffix("\n").split("\n")
     return "".join(click.style(r, DIFF_COLOURS.get(r[:1]), bold=r.startswith("diff ")) + "\n" for r in rows)
-
-
-def _status(job: JobView) -> str:
-    return click.style(job.status, wording.STATUS_MARKS[job.status][1])
-
-
-def _row(job: JobView) -> list[str]:
-    status = f"{_status(job)} (landed)" if jobs.has_landed(job) else _status(job)
-    cost, age = wording.cost(job.cost_usd), wording.age(job.created_at)
-    return [str(job.id), status, job.stage, line(job.agent), str(job.step), cost, age, line(job.title)]

@@ -99,7 +99,8 @@ def reason(job: JobView) -> str:
         return text
     soon = job.wake_at < time.time() + 5 * 86400
     until = time.strftime("%a %H:%M:%S" if soon else "%Y-%m-%d %H:%M", time.localtime(job.wake_at))
-    return f"{text} (until {until})"
+    swap = f". `outlast swap {job.id} AGENT` goes on now." if job.at_limit else ""
+    return f"{text} (until {until}){swap}"
 
 
 def proposed_lesson(note: Note) -> str:

@@ -60,7 +60,7 @@ class Action:
             return _why_not(needs, target)
         return (
             "Pick a step first, with ↑ in Talk or Trace."
-            if self.name == "rewind" and target.picked is None
+            if self.name in ("rewind", "drop") and target.picked is None
             else None
         )
 
@@ -138,6 +138,14 @@ SECTIONS = {
             step_word="to",
         ),
         Action(
+            "X",
+            "drop",
+            "Take the selected step's change out, and keep the later ones",
+            lambda: dialogs.dropping.step,
+            needs="drop",
+            step_word="step",
+        ),
+        Action(
             "u", "undo rewind", "Take the last rewind back", lambda: dialogs.steering.undo, needs="rewind"
         ),
         Action(
@@ -193,6 +201,14 @@ SECTIONS = {
         Action("d", "review", "Read the job's whole change, and comment on it", "review", needs="any job"),
         Action("", "trace", "Every step, with its diff, record and brief", "view('trace')", needs="any job"),
         Action("/", "filter", "Filter the jobs; in a view, find in what it shows", "filter"),
+        Action("Tab", "next for you", "Go to the next job that needs you, or is to review", "next_for_me"),
+        Action(
+            "Space",
+            "mark",
+            "In the list: mark jobs, for x p r L C and D to act on all",
+            "mark",
+            needs="any job",
+        ),
         Action("z", "zoom", "Give the pane the whole screen", "zoom"),
     ],
     "Questions to the traces": [

@@ -1,6 +1,5 @@
 """The single rows: the sum of all jobs, what cannot wait, and the keys that fit the moment."""
 
-from collections import Counter
 from pathlib import Path
 
 from textual.content import Content
@@ -8,21 +7,21 @@ from textual.widget import Widget
 
 from ...supervisor.protocol.text import count
 from ...supervisor.protocol.views import Board
-from ..present import overnight
+from ..present import groups, overnight
 from ..present.wording import line
 from . import theme
 from .actions import ACTIONS
 from .header import asking
-from .job_list import GROUPS, group
+from .job_list import GROUPS
 from .target import SelectedJob
 from .view import View
 
-TALLIES = {"NEEDS YOU": "{} for you", "RUNNING": "{} running", "TO REVIEW": "{} to review"}
 # The actions that the last row offers, likeliest first: by the job's group, and by the pane.
 FOR_JOB = {
     "NEEDS YOU": ("inbox", "resume", "swap", "rewind", "tell", "kill", "fork", "take over"),
     "RUNNING": ("kill", "swap", "rewind", "tell", "pause", "fork", "take over"),
     "TO REVIEW": ("land", "tell", "swap", "rewind", "fork", "editor", "compare"),
+    "PAUSED": ("resume", "swap", "rewind", "tell", "land", "fork", "take over", "cancel"),
     "DONE": ("tell", "fork", "revert", "delete"),
 }
 
@@ -48,12 +47,9 @@ class Bar(Widget):
 
 class TopBar(Bar):
     def show(self, folder: str, board: Board, in_flight: list[str]) -> None:
-        groups = Counter(map(group, board.jobs.values()))
         parts = [Content.styled(f"{label}…", "italic") for label in in_flight[-2:]]
         parts += [
-            Content.styled(TALLIES[name].format(groups[name]), GROUPS[name])
-            for name in TALLIES
-            if groups[name]
+            Content.styled(words, GROUPS[name]) for name, words in groups.tally(board.jobs.values()).items()
         ]
         if tally := overnight.queues_tally(board.queues):
             parts.append(
@@ -83,12 +79,12 @@ class InboxBar(Bar):
 
     def show(self, board: Board, in_view: int | None) -> None:
         """The job `in_view` shows its own requests."""
-        first = next((request for request in board.requests if request.job != in_view), None)
+        calling = {job.id for job in board.jobs.values() if groups.group(job) == "NEEDS YOU"}
+        first = next((each for each in board.requests if each.job != in_view and each.job in calling), None)
         self.display = first is not None
         if first:
-            waiting = len(board.requests)
             text = Content.assemble((f"? Job {first.job}  ", "bold"), asking(first))
-            self.set_text(text, theme.key("i", f"inbox ({waiting})", "screen.act('inbox')"))
+            self.set_text(text, theme.key("i", f"inbox ({len(calling)})", "screen.act('inbox')"))
 
 
 class KeyBar(Bar):
@@ -103,7 +99,7 @@ class KeyBar(Bar):
         """`hints` come first. The `view` is the one that has the keys."""
         names: list[str] = [
             *(view.ACTIONS if view else ["new"]),
-            *(FOR_JOB[group(target.job)] if target else []),
+            *(FOR_JOB[groups.group(target.job)] if target else []),
         ]
         if target:
             names += ["next view"] if view else ["filter"]
@@ -116,6 +112,10 @@ class KeyBar(Bar):
             if not (typing or action.refusal(target) or (view and view.takes(action.keys[0])))
         ]
         self._offered = ([*hints, *usual], typing)
+        self.on_resize()
+
+    def show_only(self, hints: list[Content]) -> None:
+        self._offered = (hints, False)
         self.on_resize()
 
     def on_resize(self) -> None:

@@ -4,7 +4,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from ...supervisor.protocol.views import JobView, RequestView
-from ..present import jobs, questions, wording
+from ..present import jobs, questions, states, wording
 from ..present.wording import line
 from . import theme
 from .key_names import with_keys
@@ -61,7 +61,7 @@ def _tab(name: ViewName, opened: bool) -> Content:
 def _state(target: SelectedJob) -> Content:
     job = target.job
     why = asking(target.request) if target.request else with_keys(wording.reason(job))
-    return Content.assemble(theme.status(job.status), (f"  {why}", theme.MUTED if job.landed else "$warning"))
+    return Content.assemble(theme.state(job), (f"  {why}", theme.MUTED if job.landed else "$warning"))
 
 
 def _figures(job: JobView) -> list[Content]:
@@ -70,6 +70,8 @@ def _figures(job: JobView) -> list[Content]:
     names = [stage.name for stage in job.stages]
     if (stage := jobs.current_stage(job)) in names:
         parts.append(Content(f"{line(stage)} {names.index(stage) + 1}/{len(names)}"))
+    if size := states.size(job):
+        parts.append(Content(size))
     if job.cost_usd is not None:
         parts.append(Content(wording.cost(job.cost_usd)))
     if job.checks != "none":

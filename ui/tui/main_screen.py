@@ -8,19 +8,20 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical
-from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Static
 
+from ...supervisor.client.seen import Seen
 from ...supervisor.client.snapshot import Snapshot
 from ...supervisor.protocol.views import Board
+from ..present.groups import group
 from . import dialogs, theme
-from .actions import ACTIONS
+from .actions import ACTIONS, Made
 from .background import Feed
 from .bars import Banner, InboxBar, KeyBar, TopBar
 from .filter_line import FilterLine
 from .header import JobHeader
-from .job_list import JobList, group
+from .job_list import JobList
 from .panes import Panes
 from .row_pane import bound
 from .sender import CommandSender, Submission
@@ -61,7 +62,8 @@ class MainScreen(Screen[None]):
         super().__init__()
         self._sender, self._changed, self._demo = sender, changed, demo
         self._first = (1, "talk") if demo else (job, view)
-        self.job_list, self.header, self.filter_line = JobList(self._show_job), JobHeader(), FilterLine()
+        self.job_list = JobList(self._show_job, Seen(sender.client))
+        self.header, self.filter_line = JobHeader(), FilterLine()
         self.panes = Panes(sender, self.job_list, self.header)
         self._top, self._banner, self._inbox = TopBar(), Banner(), InboxBar()
         self._keys = KeyBar("quit" if demo else "detach")
@@ -151,6 +153,8 @@ class MainScreen(Screen[None]):
             self.call_next(self._mount_view)
         if view := panes.view:
             view.show(self.target)
+            if job:
+                self.job_list.mark_read(job)
             if job and self._jump and self._jump[0] == job.id:
                 view.pick(self._jump[1])
                 self._jump = None
@@ -194,8 +198,10 @@ class MainScreen(Screen[None]):
         self._keys.display = not self.filter_line.display
         if view and self.panes.inside:
             self._keys.show(target, view.hints(), view, typing=is_typing(self.focused))
+        elif marked := self.job_list.marked:
+            self._keys.show_only(dialogs.marked.hints(marked))
         else:
-            hints: list[Content] = [theme.key("Enter", "open")] if target else []
+            hints = [theme.key("Enter", "open"), theme.key("Tab", "next for you")] if target else []
             self._keys.show(target, hints, None, typing=False)
 
     def on_view_changed(self) -> None:
@@ -225,16 +231,37 @@ class MainScreen(Screen[None]):
 
     async def action_act(self, name: str) -> None:
         action, target = ACTIONS[name], self.target
-        if why := action.refusal(target):
+        marked = [] if self.panes.inside else self.job_list.marked
+        together = bool(marked) and name in dialogs.marked.ACTIONS
+        if why := dialogs.marked.refusal(name, marked) if together else action.refusal(target):
             self.notify(why, severity="warning")
+        elif together:
+            await self._start(dialogs.marked.for_marked(self._sender, name, marked, self._clear_marks))
         elif isinstance(action.does, str):
             await self.run_action(action.does)
         else:
-            made = action.make(self._sender, target)
-            if isinstance(made, Submission):
-                self._sender.send(made)
-            else:
-                await self._sender.open(made)
+            await self._start(action.make(self._sender, target))
+
+    async def _start(self, made: Made) -> None:
+        if isinstance(made, Submission):
+            self._sender.send(made)
+        else:
+            await self._sender.open(made)
+
+    def action_mark(self) -> None:
+        if not self.panes.inside:
+            self.job_list.toggle_mark()
+
+    def _clear_marks(self) -> None:
+        self.job_list.clear_marks()
+        self._show_keys()
+
+    def action_next_for_me(self) -> None:
+        if job := self.job_list.next_needing_me():
+            self.panes.inside = True
+            self.turn_to(job)
+        else:
+            self.notify("No job needs you.")
 
     async def action_commands(self) -> None:
         from .dialogs.palette import Palette
@@ -294,10 +321,12 @@ class MainScreen(Screen[None]):
         await self._mount_view()
 
     def action_back(self) -> None:
-        """Esc takes back the nearest thing: the filter line, what the view has open, the view, the list's filter."""
+        """Esc takes back the nearest thing: the filter line, what the view has open, the view, marks, the filter."""
         view = self.panes.view
         if self.filter_line.display:
             self.filter_line.close(keep=False)
+        elif not self.panes.inside and self.job_list.marked:
+            self.job_list.clear_marks()
         elif not self.panes.inside:
             self.job_list.set_filter("")
         elif not (view and view.back()):

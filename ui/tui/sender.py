@@ -14,7 +14,7 @@ from ...supervisor.client import takeover
 from ...supervisor.client.client import EXPECTED_ERRORS, Client, Sent
 from ...supervisor.client.takeover import TerminalProgram
 from ...supervisor.protocol.commands import JobCommand, RequestCommand
-from ...supervisor.protocol.types import NeedsConfirmation
+from ...supervisor.protocol.types import NeedsConfirmation, request_name
 from ...supervisor.protocol.views import Board
 from .background import in_thread
 from .filter_line import FilterLine
@@ -34,7 +34,11 @@ class Submission:
 
     @staticmethod
     def of(command: JobCommand | RequestCommand, *, follow: bool = True, label: str = "") -> "Submission":
-        subject = f"job {command.job}" if isinstance(command, JobCommand) else f"request {command.request}"
+        subject = (
+            f"job {command.job}"
+            if isinstance(command, JobCommand)
+            else f"request {request_name(command.request)}"
+        )
         return Submission(label or f"{command.verb} {subject}", lambda client: client.send(command), follow)
 
     def forced(self) -> "Submission":

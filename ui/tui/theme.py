@@ -10,7 +10,8 @@ from textual.content import Content
 from textual.style import Style
 from textual.theme import Theme
 
-from ..present import wording
+from ...supervisor.protocol.views import JobView
+from ..present import states, wording
 
 DARK = Theme(
     name="dark",
@@ -60,6 +61,11 @@ LEVELS = "▁▂▃▄▅▆▇█"
 def status(name: str) -> Content:
     glyph, colour = wording.STATUS_MARKS[name]
     return Content.styled(f"{glyph} {name.replace('_', ' ')}", COLOURS[colour])
+
+
+def state(job: JobView) -> Content:
+    glyph, words, colour = states.state(job)
+    return Content.styled(f"{glyph} {words}", COLOURS[colour])
 
 
 def spread(left: Content, right: Content, width: int) -> Content:

@@ -59,4 +59,4 @@ class Palette(Finder):
         jobs = sorted(self.sender.board.jobs.values(), key=lambda job: (str(job.id) != number, -job.id))
         for job in islice((job for job in jobs if holds(typed, f"job {job.id}", job.title)), MOST_JOBS):
             name = (f"   {'job ' + str(job.id):17}", "bold")
-            yield clipped(name, theme.status(job.status), "  ", line(job.title), value=job.id)
+            yield clipped(name, theme.state(job), "  ", line(job.title), value=job.id)

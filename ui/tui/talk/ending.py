@@ -28,7 +28,7 @@ def ending(target: SelectedJob, width: int) -> list[Content]:
     if job.status not in GO_ON and not reason:
         return []
     keys = [] if job.landed else [theme.key(*each) for each in GO_ON.get(job.status, [])]
-    text = Content.assemble(theme.status(job.status), "  ", reason)
+    text = Content.assemble(theme.state(job), "  ", reason)
     rows = [Row(text), Row(theme.keys(keys))] if reason and keys else [Row(text + theme.keys(keys))]
     return [Content.assemble(part.text) for row in rows for part in fitted(row, width)]
 
