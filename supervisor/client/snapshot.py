@@ -105,7 +105,8 @@ class Snapshot:
 
         if job is not None:
             self.require_job(job)
-        return usage.sample([attempt for attempt in jobs.processes(self.reader) if job in (None, attempt[0])])
+        attempts = [attempt for attempt in jobs.processes(self.reader) if job in (None, attempt[0])]
+        return usage.with_remote(usage.sample(attempts), lambda number: self.reader.plan(number).place.folder)
 
     def require_job(self, job: int) -> None:
         self.reader.require(job)
