@@ -12,6 +12,7 @@ from ..core.workflow import Workflow
 from ..protocol.insight import SwapKind
 from ..protocol.types import UNATTENDED_AUTHOR, Status
 from ..store import statistics
+from ..store.change import change_at
 from ..store.reader import LATEST, Reader
 from ..store.statistics import AttemptRow, RequestRow, SwapRow
 
@@ -155,6 +156,8 @@ def job_outcome(reader: Reader, job: int) -> JobOutcome:
     state = row.state
     status = "completed" if state.landed and state.status != "reverted" else state.status
     attempts = statistics.attempts(reader, job)
+    if status == "cancelled" and _was_closed(reader, job, workflow, attempts):
+        status = "completed"
     requests = statistics.requests(reader, job, row.created_at)
     swaps = statistics.swaps(reader, job, row.created_at)
     corrections = statistics.corrections(reader, job) | {
@@ -175,6 +178,13 @@ def job_outcome(reader: Reader, job: int) -> JobOutcome:
         reverted=status == "reverted",
         cost_usd=_cost(attempts),
     )
+
+
+def _was_closed(reader: Reader, job: int, workflow: Workflow, attempts: list[AttemptRow]) -> bool:
+    """To cancel a job that completed with nothing to land only clears it away, and is no judgement."""
+    *_, last = workflow.path(workflow.stages[0])
+    completed = bool(attempts) and (attempts[-1].stage, attempts[-1].outcome) == (last.name, "passed")
+    return completed and not change_at(reader, job).files
 
 
 def _grade_last(outcome: AgentOutcome, status: Status) -> Grade:
