@@ -260,6 +260,7 @@ class ProcessView:
     command: str
     cpu_percent: float
     memory_mb: float
+    on: str = "local"  # the worker on whose machine it runs, where alone its pid means anything
 
 
 @dataclass(frozen=True)
