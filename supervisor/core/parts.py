@@ -3,7 +3,7 @@
 parts_plan.py has the plan from which they are made, and dependencies.py joins their work.
 """
 
-from ..protocol.types import ENDED
+from ..protocol.types import ENDED, Refusal
 from . import commands, parts_plan
 from . import events as e
 from .job import Job
@@ -12,10 +12,17 @@ from .steps import control
 
 
 def unstarted(job: Job) -> list[Part]:
-    """The parts that are due to become jobs, each after those that it waits for."""
+    """The parts that are due to become jobs."""
     if job.stage.kind != "parts" or job.landing:
         return []
-    return [part for part in parts_plan.in_order(job.progress.parts) if part.step not in job.parts]
+    return [part for part in job.progress.parts if part.step not in job.parts]
+
+
+def next_to_start(job: Job) -> Part:
+    """Each comes after those that it waits for."""
+    if problem := parts_plan.problem(job.progress.parts):  # as a bundle may have it
+        raise Refusal(f"The plan cannot be used. {problem}")
+    return next(part for part in parts_plan.in_order(job.progress.parts) if part.step not in job.parts)
 
 
 def parents_of(whole: Job, part: Part) -> tuple[int, ...]:

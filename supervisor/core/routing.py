@@ -50,7 +50,7 @@ def due(job: Job, now: float) -> list[e.Event]:
         return [e.RetriesUpdated(retries=0), *back_to_writer(job, job.step)]
     if job.task.kind == "gate":
         criteria = stage.prompt or "Is this change what you asked for?"
-        if job.progress.parts and not job.part_jobs:
+        if not job.part_jobs and not parts_plan.problem(job.progress.parts):
             criteria += f"\n\n{parts_plan.draw(job.progress.parts)}"
         return ask(Request("gate", criteria, f"The workflow stops for a person at `{stage.name}`."))
     if job.task.kind == "parts":  # it has the work of them all
