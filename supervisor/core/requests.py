@@ -7,7 +7,7 @@ from typing import Literal
 from ..protocol import commands as c
 from ..protocol.text import headline
 from ..protocol.types import ENDED, UNATTENDED_AUTHOR, Refusal, Scope, request_name
-from . import attempts, commands, effects, failures, landing_queue, routing, strangers, write_access
+from . import attempts, commands, effects, failures, landing_queue, queues, routing, strangers, write_access
 from . import events as e
 from .effects import LedgerEntry
 from .fold import after
@@ -136,6 +136,8 @@ def decide(
             return events + routing.agent_passed(job, result=request.step - 1, step=job.step)
         case "task" if answer.approved:
             return events + commands.amend(job, new_goal, None, answer.author)
+        case "task" if queues.lacks_text(job):
+            return events + commands.cancel(job)
         case "comment" if answer.approved:
             return events + commands.give_feedback(job, strangers.as_feedback(request), answer.author)
         case "task" | "comment":
