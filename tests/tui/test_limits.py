@@ -153,7 +153,7 @@ async def test_80x24_shows_one_pane_at_a_time_and_20x5_a_notice(user):
         await viewer.press("n", "escape", "?", "escape", "s", "escape")
         await viewer.pilot.resize_terminal(80, 24)
         await viewer.sees("+one")
-        await viewer.press("escape", "up")
+        await viewer.press("up")
         await viewer.sees("End follows")
         await viewer.press("4")
         await viewer.sees("## Goal")

@@ -1,7 +1,8 @@
-"""The New job form refuses what `outlast run` refuses."""
+"""Starting jobs from the screen."""
 
 from outlast.ui.tui.dialogs.fields import Choice, Field
 
+from ..support.user import report
 from .viewer import start, watching
 
 
@@ -30,3 +31,45 @@ async def test_after_another_job_uncommitted_files_are_refused_and_not_dropped(u
         await viewer.press("ctrl+s")
         await viewer.back()
         assert [job["title"] for job in user("ls")] == ["Do the work", "Go on"]
+
+
+async def test_enter_starts_a_race_and_a_list_makes_a_job_of_each_item(user):
+    for name in "ab":
+        user.plain(name, "true")
+    (user.repo / "todo.md").write_text("- One\n- Two\n")
+    async with watching(user) as viewer:
+        await viewer.press("n", *"Race")
+        await viewer.sees("not installed")
+        await viewer.press("tab", "space", "down", "space", "shift+tab", "enter")
+        await viewer.back()
+        await viewer.press("escape", "escape", "n")
+        await viewer.sees("What should the agent do?")
+        await viewer.press("ctrl+o")
+        await viewer.sees("Workflow", "not installed")
+        viewer.app.screen.query_one("#each", Field).restore("todo.md")
+        await viewer.press("ctrl+s")
+        await viewer.back()
+    assert [(job["title"], job["agent"]) for job in user("ls")] == [
+        ("Race", "a"),
+        ("Race", "b"),
+        ("One", "a"),
+        ("Two", "a"),
+    ]
+
+
+async def test_a_split_jobs_parts_are_read_and_edited_at_its_gate(user):
+    part = {"tool": "propose", "args": {"key": "api", "title": "The API", "task": "Write api.py"}}
+    user.scripted("a", part, report())
+    job = start(user, "a", workflow="split")
+    async with watching(user) as viewer:
+        await viewer.sees("Write api.py", "e edit the parts", within="Transcript")
+        await viewer.press("e")
+        await viewer.sees("Write api.py", within="#plan")
+        box = viewer.app.focused
+        box.text = box.text.replace("api.py", "routes.py")
+        await viewer.press("ctrl+s")
+        await viewer.back()
+        await viewer.sees("Write routes.py", "e edit the parts", within="Transcript")
+        await viewer.press(":", *"queue to", "enter")
+        await viewer.back()
+    assert user.show(job)["queue_place"] == 1

@@ -328,8 +328,9 @@ async def test_take_over_edit_sync_land_revert_cancel_and_delete(user):
         await viewer.back()
         assert "moved.txt" in user.files(job)
         await viewer.press("L")
-        await viewer.sees("Land job 2", "The whole change: 3 files, +3 -0")
-        await viewer.press("tab", *"Mine", "ctrl+s")
+        await viewer.sees("Land on main", "+3 -0")
+        viewer.app.focused.text = "Mine"
+        await viewer.press("ctrl+s")
         await viewer.sees("+ landed", "Landed on main")
         await viewer.back()
         assert (user.git("log", "-1", "--format=%s"), (user.repo / "by-hand.txt").exists()) == ("Mine", True)

@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 from outlast.supervisor.core import events as e
+from outlast.supervisor.core.plan import Agent
 from outlast.ui.tui.main_screen import KEYS
 from outlast.ui.tui.panes import view_class
 from outlast.ui.tui.view import VIEWS
@@ -22,8 +23,11 @@ ADD = "INSERT INTO steps (job, step, kind, title, status, at, text) VALUES (5, ?
 def stored(tmp_path_factory, programs):
     folder = tmp_path_factory.mktemp("views")
     user = User(folder, sealed.environment(folder / "home", programs))
-    waits = e.RetriesUpdated(retries=0, wake_at=scene.NOW + 7200, reason="rate_limit: at its usage limit")
-    limited = [*scene.starts("first"), *scene.ends("first", "rate_limit"), waits]
+    waits = e.RetriesUpdated(
+        retries=0, wake_at=scene.NOW + 7200, reason="rate_limit: first is at its usage limit"
+    )
+    hit = e.UsageLimitHit(agent=Agent("first"), until=scene.NOW + 7200)
+    limited = [*scene.starts("first"), *scene.ends("first", "rate_limit"), hit, waits]
     scene.build(user, [*scene.JOBS, ("At its limit", 1, limited), *[scene.JOBS[0]] * 5])
     with closing(sqlite3.connect(user.home.database)) as db:
         db.executemany(ADD, ((n, f"number {n}.") for n in range(3, LONG + 1)))
@@ -47,7 +51,7 @@ async def test_a_job_opens_on_the_view_that_fits_and_each_keeps_its_place(stored
         await viewer.press("right")
         await viewer.sees("[Talk]", "▌    11 ▾ edit", "datetime.now(UTC)", "s swap at 11")
         await viewer.go_to(7)
-        await viewer.sees("usage limit", "(until ", "s swaps to another agent", within="Transcript")
+        await viewer.sees("usage limit", "(until ", "s (swap) goes on now", within="Transcript")
 
 
 async def test_a_wider_terminal_never_gives_a_diff_fewer_columns(stored):

@@ -17,6 +17,10 @@ def coloured(output: str) -> str:
     return "".join(_visible(part) if index % 2 else literal(part) for index, part in enumerate(parts) if part)
 
 
+def colourless(text: str) -> str:
+    return _COLOUR.sub("", text) if "\x1b" in text else text
+
+
 def for_terminal(output: str) -> str:
     """No colour lasts beyond it."""
     text = coloured(output).rstrip("\n")

@@ -5,6 +5,7 @@ import time
 from ...supervisor.protocol.text import count, headline, literal
 from ...supervisor.protocol.types import Note, Step
 from ...supervisor.protocol.views import JobView
+from .colour import colourless
 
 # Each state has a glyph as well as a colour, so that colour is never the only sign.
 STATUS_MARKS = {
@@ -27,7 +28,7 @@ STEP_COLOURS = {"running": "cyan", "failed": "red", "denied": "red", "interrupte
 
 def line(text: str, width: int = 200) -> str:
     """Anybody's text, on one line and harmless."""
-    return literal(headline(text, width))
+    return literal(headline(colourless(text), width))
 
 
 def joined(separator: str, *parts: str | None) -> str:
@@ -67,7 +68,7 @@ def verb(step: Step) -> str:
 
 def names_its_files(step: Step) -> bool:
     """Whether its title says which files it changed."""
-    return step.tool == "edit" and all(path in step.title for path in step.files)
+    return (step.tool == "edit" or step.kind == "files") and all(path in step.title for path in step.files)
 
 
 def changed_files(step: Step) -> str:

@@ -192,6 +192,13 @@ SECTIONS = {
             "a", "amend", "Change the spec or the owner", lambda: dialogs.amending.AmendForm, needs="amend"
         ),
         Action(
+            "",
+            "edit parts",
+            "Change a split job's plan; at its gate, also e",
+            lambda: dialogs.parts.EditPartsForm,
+            needs="amend",
+        ),
+        Action(
             "+", "add note", "Add a decision, an assumption or a dead end", lambda: dialogs.amending.add_note
         ),
         Action("-", "retract note", "Take a note out of the record", lambda: dialogs.amending.RetractFinder),
@@ -241,6 +248,13 @@ SECTIONS = {
             "Bring the work to your branch, as one commit",
             "land",
             needs="land",
+        ),
+        Action(
+            "",
+            "queue to land",
+            "Land it when it is finished and its turn has come",
+            lambda: dialogs.parts.queue,
+            needs="sync",
         ),
         Action(
             "U", "sync", "Merge the moved base into the job", lambda: dialogs.finishing.sync, needs="sync"

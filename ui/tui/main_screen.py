@@ -175,7 +175,7 @@ class MainScreen(Screen[None]):
         watched = job == self._shown_job and self.panes.inside
         if view is None or (then not in ("", group(summary)) and not watched):
             gate = any(each.job == job and each.kind == "gate" for each in self._sender.board.requests)
-            view = "review" if gate or summary.status == "completed" else "talk"
+            view = "review" if (gate and summary.files) or summary.status == "completed" else "talk"
         self._shown_job = job
         self._choose(job, view)
         return view
@@ -230,7 +230,8 @@ class MainScreen(Screen[None]):
         await self._mount_view()  # before the next key, which may be meant for it
 
     async def action_act(self, name: str) -> None:
-        action, target = ACTIONS[name], self.target
+        target = self.target
+        action = ACTIONS["edit parts" if name == "editor" and target and target.proposes_parts else name]
         marked = [] if self.panes.inside else self.job_list.marked
         together = bool(marked) and name in dialogs.marked.ACTIONS
         if why := dialogs.marked.refusal(name, marked) if together else action.refusal(target):

@@ -25,7 +25,7 @@ MOST_MATCHES = 500  # that are ranked
 MENTION = re.compile(r"(?:^|(?<=\s))@(\S*)$")
 NEW_LINE = ("ctrl+j", "shift+enter", "alt+enter")
 # In an empty box these have nothing to do, so they keep their meaning on the main screen.
-IF_EMPTY = {"left": "next_view(-1)", "right": "next_view(1)", "tab": "next_job", "shift+tab": "other_pane"}
+IF_EMPTY = {"left": "next_view(-1)", "right": "next_view(1)", "tab": "next_for_me", "shift+tab": "other_pane"}
 KEYS = {
     "Enter": "Send",
     "Ctrl+J": "A new line; also Shift+Enter, where the terminal tells it apart",

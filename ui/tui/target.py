@@ -26,6 +26,14 @@ class SelectedJob:
         return self.job.active
 
     @property
+    def proposes_parts(self) -> bool:
+        """Whether it waits at the gate before a stage that runs its parts as jobs."""
+        names = [stage.name for stage in self.job.stages]
+        if not (self.request and self.request.about == "gate" and self.job.stage in names):
+            return False
+        return any(stage.kind == "parts" for stage in self.job.stages[names.index(self.job.stage) :])
+
+    @property
     def at(self) -> int | None:
         """None is "as it is now", which asks for no rewind."""
         return None if self.picked == self.job.step and not self.moving else self.picked

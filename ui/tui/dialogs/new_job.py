@@ -22,13 +22,13 @@ from .picker import AgentPicker, PickerOptions
 
 class NewJob(Dialog):
     AUTO_FOCUS = "PromptBox"
-    HINT = "Enter starts · Tab agent · Ctrl+O more choices · @ file · Ctrl+G editor"
+    HINT = "Enter starts · Tab agent, Space races several · Ctrl+O more choices"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+s", "submit"), Binding("ctrl+o", "more")]
 
     def __init__(self, sender: CommandSender) -> None:
         super().__init__(sender, f"New job in {line(Path(sender.folder).name)}")
         self._prompt = Prompt(sender)
-        self._picker = AgentPicker(sender.client, PickerOptions(sender.folder))
+        self._picker = AgentPicker(sender.client, PickerOptions(sender.folder), many=True)
         self._checks = prose("", "checks")
         self._feed = Feed(self, sender.client, self._read_checks, self._show_checks)
 
@@ -40,7 +40,7 @@ class NewJob(Dialog):
         )
 
     def on_mount(self) -> None:
-        self._prompt.say("What should the agent do?")
+        self._prompt.say("What should the agent do? @ names a file, and Ctrl+G opens your editor.")
         self._prompt.box.keep_as(drafts.NEW_JOB, None)
         self._feed.want(self.sender.folder)
 
@@ -60,7 +60,8 @@ class NewJob(Dialog):
     def action_submit(self) -> None:
         try:
             goal = require_size(TASK_LIMIT, "goal", self._prompt.box.text).strip()
-            options = new_job.JobOptions(goal=goal, agent=self._picker.chosen[0])
+            agent, *rivals = self._picker.chosen
+            options = new_job.JobOptions(goal=goal, agent=agent, rivals=tuple(rivals))
         except Refusal as refusal:
             self.notify(str(refusal), severity="warning")
             return
@@ -72,7 +73,7 @@ class NewJob(Dialog):
     async def action_more(self) -> None:
         from .starting import NewJobForm
 
-        form = NewJobForm(self.sender, self._prompt.box.text, self._picker.agent)
+        form = NewJobForm(self.sender, self._prompt.box.text, self._picker)
         super().action_close()
         await self.sender.open(form)
 

@@ -41,12 +41,12 @@ class AgentPicker(Chooser):
         *,
         many: bool = False,
         moved: Callable[[], None] = lambda: None,
-        first: AgentChoice | None = None,
+        like: "AgentPicker | None" = None,
     ) -> None:
-        """With `many`, Space ticks several."""
+        """With `many`, Space ticks several. It begins with the choice of the one that it is `like`."""
         super().__init__(client, page(_agents, client, options), moved=moved)
-        self._many, self.value = many, first
-        self._ticked: list[str] = []
+        self._many, self.value = many, like and like.value
+        self._ticked: list[str] = like._ticked if like else []
         self._options = options
         self._records: dict[str, str] = {}
         self._records_feed = Feed(self, client, _records, self._show_records)

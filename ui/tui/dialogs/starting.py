@@ -5,11 +5,10 @@ from pathlib import Path
 
 from textual.widgets import Input
 
-from ....supervisor.client import bundles, drafts, new_job
+from ....supervisor.client import backlog, bundles, drafts, new_job
 from ....supervisor.client.client import Client, Sent
 from ....supervisor.client.snapshot import Snapshot
 from ....supervisor.protocol.types import Refusal
-from ....supervisor.protocol.views import AgentChoice
 from ...present.wording import line
 from ..background import Feed
 from ..sender import CommandSender, Submission
@@ -32,22 +31,28 @@ WORDS = {  # the fields of `outlast run` that take one word
     "owner": ("Owner", "You"),
     "on": ("Worker", "This machine"),
     "issue": ("From issue", "Its URL or key, in place of the goal and the spec"),
+    "each": ("For each of", "A Markdown list or a folder of task files, in place of the goal"),
 }
 CONFLICTS: dict[new_job.Conflict, str] = {  # in the form's own words
     "issue_and_goal": "An issue is the whole spec. Leave out the issue, or the goal and the rest.",
     "read_only_checks": "A read-only job runs no checks. Leave out one of the two.",
     "read_only_workflow": "A read-only job has no reviewer. Leave out one of the two.",
+    "race_and_model": "A model is one agent's. Tick one agent, or leave out the model.",
     "after_and_start": "After job says where the job starts. Leave out the base and the uncommitted files.",
 }
 
 
 class NewJobForm(Form):
-    def __init__(self, sender: CommandSender, goal: str, agent: AgentChoice | None) -> None:
+    def __init__(self, sender: CommandSender, goal: str, chosen: AgentPicker) -> None:
         self._check = word("check", "Check", "A command that must pass, such as pytest -q")
         self._workflows = Choice({"": "default"})
         parts = [
             text("goal", "Goal", "What should the agent do?", goal, tall=True),
-            Field("agent", "Agent", AgentPicker(sender.client, PickerOptions(sender.folder), first=agent)),
+            Field(
+                "agent",
+                "Agent",
+                AgentPicker(sender.client, PickerOptions(sender.folder), many=True, like=chosen),
+            ),
             self._check,
             Field("workflow", "Workflow", self._workflows),
             prose("The rest of the spec, all optional", "part"),
@@ -101,11 +106,15 @@ class NewJobForm(Form):
             options = _options(values)
         except new_job.ConflictingOptions as error:
             raise Refusal(CONFLICTS[error.conflict]) from None
+        if values["each"] and (options.goal or options.sections or options.issue):
+            raise Refusal("Each task is a whole spec. Leave out For each of, or the goal and the rest.")
         folder = Path(self.sender.folder, Path(values.one("folder") or "").expanduser())
 
         def send(client: Client) -> Sent:
             if not folder.is_dir():
                 raise Refusal(f"{folder} is not a folder. Name a checkout under Folder.")
+            if each := values.one("each"):
+                return backlog.start(client, folder, options, backlog.read(folder / Path(each).expanduser()))
             sent = new_job.start(client, folder, options)
             drafts.save(client, drafts.NEW_JOB, "")
             return sent
@@ -129,7 +138,7 @@ def import_(sender: CommandSender) -> Form:
 
 def _options(values: FormValues) -> new_job.JobOptions:
     read_only = values.yes("read_only")
-    goal = (values.one("goal") or "") if values["issue"] else values.needed("goal")
+    goal = (values.one("goal") or "") if values["issue"] or values["each"] else values.needed("goal")
     return new_job.JobOptions(
         goal=goal.strip(),
         sections={name: values[name][0] for name in SPEC_HINTS if values[name]},
@@ -139,6 +148,7 @@ def _options(values: FormValues) -> new_job.JobOptions:
         after=_jobs(values.one("after")),
         read_only=read_only,
         agent=values.one("agent"),
+        rivals=tuple(values["agent"][1:]),
         model=values.one("model"),
         fallback=_words(values, "fallback"),
         on=values.one("on"),

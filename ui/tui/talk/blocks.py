@@ -10,7 +10,7 @@ from textual.content import Content
 from ....supervisor.client import talk
 from ....supervisor.client.client import EXPECTED_ERRORS
 from ....supervisor.client.snapshot import Snapshot
-from ....supervisor.protocol.text import middle_cut, plain, tail
+from ....supervisor.protocol.text import middle_cut, tail
 from ....supervisor.protocol.types import Step
 from ....supervisor.protocol.views import RequestView
 from ...present import questions, wording
@@ -22,6 +22,7 @@ from ..theme import MUTED
 
 GUTTER = 9  # columns, for a speaker or a step's number
 CALLS = ("tool", "check", "effect", "files")
+SHORT = 50  # characters, which any row has room for
 PREVIEW = 4  # last lines of a failed call's output, which show while it is folded
 LAST_OUTPUT = 4_000  # bytes, of a program that ended an attempt
 AGENT, PERSON = "bold $secondary", "bold $warning"
@@ -57,7 +58,7 @@ def block(snapshot: Snapshot, step: Step, look: Look) -> Block:
     if said := _said(snapshot, step, text, look):
         lines = [Line(_faded(each, step), step.step) for each in _speech(said, look.width)]
         return Block(step, [Line(Content()), *lines])
-    made = Block(step, [], bool(text or result or step.files or step.kind in CALLS), look.expanded)
+    made = Block(step, [], _folds(step, text, result), look.expanded)
     made.lines.append(Line(_title(made), step.step, made))
     rows = (
         _opened(snapshot, step, text, result, look.job)
@@ -66,6 +67,11 @@ def block(snapshot: Snapshot, step: Step, look: Look) -> Block:
     )
     made.lines.extend(Line(_faded(each, step), step.step) for each in under_bar(rows, look.width))
     return made
+
+
+def _folds(step: Step, text: str, result: str) -> bool:
+    """Whether it has more to show than its row."""
+    return bool(result or step.files or step.kind in CALLS or len(text) > SHORT or text not in step.title)
 
 
 def head(line: Line, counts: tuple[int, int] | None, width: int) -> Content:
@@ -133,6 +139,12 @@ def _said(snapshot: Snapshot, step: Step, text: str, look: Look) -> Speech | Non
         return person(snapshot.author(job, step.step), [Row(words)])
     if step.kind == "message" or step.subkind == "adopted_words":
         return Speech(step.agent or "", AGENT, _message(words))
+    if step.subkind == "part" and text:  # a gate approves these, so they are shown whole
+        return Speech(
+            step.agent or "you",
+            AGENT if step.agent else PERSON,
+            [Row(line(step.title), "bold"), *_message(words)],
+        )
     if step.subkind in ("report pass", "report fail", "report halt"):
         verdict = Row(
             f"reports {step.subkind[7:]}", "$success" if step.subkind == "report pass" else "$error"
@@ -167,7 +179,7 @@ def _title(block: Block) -> Content:
     start = Content.styled(f"{step.step:{GUTTER - 3}} {arrow} ", MUTED)
     if step.under is not None:
         start += Content.styled("│ ", "$secondary")
-    title = line(plain(step.title))
+    title = line(step.title)
     if step.kind == "control":
         quiet = step.subkind in ("notice", "commit")
         return start + Content.styled(

@@ -12,7 +12,6 @@ from ..pages.rows import MOST, Row, fitted, hint
 from ..target import SelectedJob
 
 GO_ON = {
-    "waiting": [("s", "swaps to another agent now")],
     "paused": [("r", "resumes"), ("s", "swaps")],
     "interrupted": [("r", "resumes"), ("s", "swaps")],
     "blocked": [("r", "tries again"), ("s", "swaps")],
@@ -22,12 +21,13 @@ GO_ON = {
 
 def ending(target: SelectedJob, width: int) -> list[Content]:
     if target.request:
-        return _framed(_heading(target.request, target.job.agent), _request(target.request), width)
+        return _framed(_heading(target.request, target.job.agent), _request(target, target.request), width)
     job = target.job
-    reason = with_keys(wording.reason(job))
+    worded = wording.reason(job)
+    reason = with_keys(worded)
     if job.status not in GO_ON and not reason:
         return []
-    keys = [] if job.landed else [theme.key(*each) for each in GO_ON.get(job.status, [])]
+    keys = [] if job.landed or reason != worded else [theme.key(*each) for each in GO_ON.get(job.status, [])]
     text = Content.assemble(theme.state(job), "  ", reason)
     rows = [Row(text), Row(theme.keys(keys))] if reason and keys else [Row(text + theme.keys(keys))]
     return [Content.assemble(part.text) for row in rows for part in fitted(row, width)]
@@ -41,7 +41,7 @@ def _heading(request: RequestView, agent: str) -> str:
     return f"{line(agent)} asks" if request.about == "question" else "Outlast asks"
 
 
-def _request(request: RequestView) -> list[Row]:
+def _request(target: SelectedJob, request: RequestView) -> list[Row]:
     question, choices = questions.parts(request)
     rows = [Row(middle_cut(question, MOST), "bold")] if question else []
     if request.why and request.about != "question":
@@ -51,20 +51,22 @@ def _request(request: RequestView) -> list[Row]:
             (f"{number} ", theme.KEY), line(option), (f"  {line(meaning, 600)}", theme.MUTED)
         )
         rows.append(Row(choice))
-    if keys := deciding_keys(request):
+    if keys := deciding_keys(target):
         rows.append(Row(theme.keys(theme.key(*each) for each in keys)))
     return rows
 
 
-def deciding_keys(request: RequestView) -> list[tuple[str, str]]:
-    """Beside the digits, which choose among its options."""
+def deciding_keys(target: SelectedJob) -> list[tuple[str, str]]:
+    """For its request, beside the digits, which choose among the options."""
+    read = ("e", "edit the parts") if target.proposes_parts else ("d", "review")
     reject = ("n", "reject")
     return {
         "call": [("y", "approve"), ("Y", "for the job"), ("A", "for the repo"), reject],
         "write": [("y", "approve for the job"), ("A", "for the repo"), reject],
-        "gate": [("d", "review"), ("y", "approve"), reject],
+        "gate": [read, ("y", "approve"), reject],
+        "landing": [read, ("y", "land it"), reject],
         "no_result": [("y", "accept it as done")],
-    }.get(request.about, [])
+    }.get(target.request.about if target.request else "", [])
 
 
 def _framed(heading: str, rows: list[Row], width: int) -> list[Content]:

@@ -46,7 +46,7 @@ def interrupt(target: SelectedJob, typed: str) -> Submission:
 def consequence(target: SelectedJob) -> str:
     request = target.request
     if request and request.kind in ("permission", "gate"):
-        return "A reply rejects it, with your reason."
+        return "Yes approves. Any other reply rejects, with that reason."
     if request and request.about not in OPEN_ENDED:
         return "Yes or no."
     if request:

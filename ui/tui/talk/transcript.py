@@ -224,15 +224,19 @@ class Transcript(RowPane):
 
         def arrived() -> None:
             if step is not None and self._order:
-                self._reveal(self._index(step), "top")
+                index, height = self._index(step), self.size.height
+                if far or not 0 <= self._starts[index] - self.scroll_offset.y < height:
+                    self._scroll(self._starts[index] - height // 3)  # with the words that led to it
+                self._reveal(index, "top", margin=height // 3)
             if then:
                 then()
 
+        far = step is not None and not (self._order and self._order[0] <= step <= self._order[-1])
         self.place.picked = step
         if step is None:
             self.place.top = self._around = None
             self._scroll(FAR)
-        elif not (self._order and self._order[0] <= step <= self._order[-1]):
+        elif far:
             self.place.top, self._around = (step, 0), step
         self._once_read(arrived)
         self._moved()
@@ -311,12 +315,14 @@ class Transcript(RowPane):
         self._reveal(index, side)
         self._moved()
 
-    def _reveal(self, index: int, side: Literal["top", "bottom"]) -> None:
-        """As much of a block as fits. Of a taller one, that `side`."""
+    def _reveal(self, index: int, side: Literal["top", "bottom"], margin: int = 0) -> None:
+        """As much of a block as fits. Of a taller one, that `side`; a top may keep a `margin` of lines above it."""
         top, height = self.scroll_offset.y, self.size.height
         first, end = self._starts[index], self._starts[index + 1]
         self._scroll(
-            min(max(top, end - height), first) if side == "top" else max(min(top, first), end - height)
+            min(max(top, end - height), first - margin)
+            if side == "top"
+            else max(min(top, first), end - height)
         )
         self._remember_top(following=False)
         self.repaint()

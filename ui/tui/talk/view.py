@@ -133,9 +133,9 @@ class TalkView(View):
             if self.search.missed:
                 return [Content.styled("No step holds that.", "$warning"), theme.key("Esc", "clear")]
             return [theme.key("n", "older"), theme.key("N", "newer"), theme.key("Esc", "clear")]
-        if request := self._waiting:
+        if target and (request := self._waiting):
             choose = [("1-" + DIGITS[: len(request.options)][-1], "choose")] if request.options else []
-            return [theme.key(*each) for each in [*choose, *deciding_keys(request)]]
+            return [theme.key(*each) for each in [*choose, *deciding_keys(target)]]
         if not cursor:
             return [theme.key("↑", "steps"), theme.key("/", "find")]
         fold = [theme.key("Enter", "fold" if cursor.expanded else "open")] if cursor.folds else []
@@ -215,7 +215,7 @@ class TalkView(View):
         )
 
     def _offers(self, key: str) -> bool:
-        return self._waiting is not None and key in dict(deciding_keys(self._waiting))
+        return bool(self._target and self._waiting and key in dict(deciding_keys(self._target)))
 
     def _seen(self) -> RequestView | None:
         """If it is not in view, it comes into view, and the key does no more."""
