@@ -76,7 +76,11 @@ class AgentTools:
             Resource("outlast://brief", "The record as a brief", partial(self._query, "brief")),
             Resource("outlast://notes", "Every note, as JSON", partial(self._query, "notes")),
         ]
-        return McpServer(tools, resources)
+        # For `outlast show` and `outlast trace` on another machine.
+        command = Tool(
+            "command", "", {}, lambda arguments: self._query("command", str(arguments.get("words")))
+        )
+        return McpServer(tools, resources, unlisted=[command])
 
     async def _note(self, arguments: Json) -> str:
         kind, text = _choice(arguments, "kind", KINDS), self._text(arguments, "text")
@@ -167,7 +171,7 @@ class AgentTools:
     async def _recall(self, arguments: Json) -> str:
         return await self._query("recall", self._text(arguments, "query"))
 
-    async def _query(self, what: Literal["recall", "brief", "notes"], key: str = "") -> str:
+    async def _query(self, what: Literal["recall", "brief", "notes", "command"], key: str = "") -> str:
         return (await self._context.supervisor.request(m.Query(what=what, key=key))).decode()
 
     def _text(self, arguments: Json, name: str) -> str:
