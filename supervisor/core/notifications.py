@@ -24,7 +24,7 @@ class Notification:
     status: Status | None
     stage: str | None
     step: int | None
-    request: int | None
+    request: str | None
     event: Kind
     cause: str | None
     next: str | None  # a command
@@ -35,7 +35,9 @@ def due(before: Job, job: Job) -> list[Notification]:
     if (job.status, job.requests) == (before.status, before.requests):  # as at nearly every step
         return []
     found = [
-        _about(job, "request", f"{new.kind}: {headline(new.text, 400)}", f"outlast inbox {new.id}", new.id)
+        _about(
+            job, "request", f"{new.kind}: {headline(new.text, 400)}", f"outlast inbox {new.name}", new.name
+        )
         for new in job.requests
         if new not in before.requests
     ]
@@ -68,7 +70,7 @@ def failed(why: str) -> list[e.Event]:
 
 
 def _about(
-    job: Job, event: Kind, cause: str | None, command: str | None, request: int | None = None
+    job: Job, event: Kind, cause: str | None, command: str | None, request: str | None = None
 ) -> Notification:
     plan = job.plan
     return Notification(
