@@ -142,7 +142,8 @@ def _has_next_page(response: HttpResponse) -> bool:
 
 
 def _is_full_last_page(response: HttpResponse) -> bool:
-    items = cast(list[Json], response.data) if type(response.data) is list else []
+    data: object = response.data
+    items = cast(list[Json], data) if isinstance(data, list) else []
     return len(items) >= PAGE_SIZE and not _has_next_page(response)
 
 

@@ -32,6 +32,19 @@ class Notification:
 
 def due(before: Job, job: Job) -> list[Notification]:
     """What a change of state calls for. What comes of a sync or a landing is told to whoever waits for it."""
+    return _of_status(before, job) + _of_tracker(before, job)
+
+
+def _of_tracker(before: Job, job: Job) -> list[Notification]:
+    trouble = job.tracking.trouble
+    if trouble and trouble != before.tracking.trouble:
+        return [_about(job, "tracker", trouble, f"outlast show {job.id}")]
+    if job.tracking.origin and job.pull and not before.pull:
+        return [_about(job, "pull_request", f"It has opened {job.pull.url}.", f"outlast diff {job.id}")]
+    return []
+
+
+def _of_status(before: Job, job: Job) -> list[Notification]:
     if (job.status, job.requests) == (before.status, before.requests):  # as at nearly every step
         return []
     found = [
@@ -40,9 +53,11 @@ def due(before: Job, job: Job) -> list[Notification]:
         )
         for new in job.requests
         if new not in before.requests
+        and not (job.tracking.tries and new.text == job.refusal)  # a retry failed too
     ]
     awaited = not before.queued and (before.landing or (before.operation and before.operation.kind != "take"))
-    if job.status == before.status or awaited:
+    in_review = job.tracking.origin and job.pull and job.hold == "completed"  # GitHub tells of its updates
+    if job.status == before.status or awaited or in_review:
         return found
     if job.status == "blocked":
         found.append(_about(job, "blocked", job.reason, job.fix))

@@ -10,7 +10,7 @@ from . import events as e
 from .job import Job
 from .policy import Decided
 from .state import Request
-from .steps import ask, notice
+from .steps import ask, note, notice
 
 MOST_REQUESTS = 5  # one for each author; more authors than this share one
 WHY = "Anyone can write this, and an agent acts on what it reads. After `yes` it is feedback; after `no` it is dropped."
@@ -23,6 +23,7 @@ class MaskedRemark:
     id: str
     text: str
     stranger: str | None  # its author, if they are not known to have write access
+    written_at: str | None = None  # or last edited
 
 
 def first_note_worth(remarks: Sequence[MaskedRemark]) -> Sequence[MaskedRemark]:
@@ -61,6 +62,18 @@ def at_start(job: Job, remarks: Sequence[MaskedRemark]) -> list[e.Event]:
             notice(f"Left out {left_out} from people without write access. `outlast sync {job.id}` asks.")
         ]
     return ask_owner(job, remarks).events
+
+
+def vouched_for(remarks: Sequence[MaskedRemark], author: str) -> list[e.Event]:
+    """Comments that stood on an issue when someone with write access labelled it."""
+    if not remarks:
+        return []
+    taken = first_note_worth(remarks)
+    text = "\n\n".join(["The issue had these comments when it was labelled.", *(each.text for each in taken)])
+    return [
+        *note("feedback", text, author, person=True),
+        e.CommentsTaken(ids=tuple(each.id for each in taken)),
+    ]
 
 
 def as_feedback(request: Request) -> str:

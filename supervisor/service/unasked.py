@@ -5,11 +5,14 @@ import os
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager, suppress
 
+import psutil
+
 from ..protocol.commands import Caller, ResumeAll
 from ..protocol.types import Refusal
 from ..store import queues
 from .handlers import handle
 from .jobs import Jobs
+from .polling import Poller
 
 
 @asynccontextmanager
@@ -26,5 +29,7 @@ async def acting_unasked(jobs: Jobs, for_good: bool) -> AsyncGenerator[None]:
 
 
 async def _act(jobs: Jobs) -> None:
+    caller = Caller(user=os.environ.get("USER") or psutil.Process().username(), env=os.environ)
     with suppress(Refusal):
-        await handle(jobs, ResumeAll(), Caller(user="", env=os.environ))
+        await handle(jobs, ResumeAll(), caller)
+    await Poller(jobs, caller, os.getcwd()).run()

@@ -1,15 +1,26 @@
-"""What `run`, `sync` and `land` ask of a job's tracker and its pull request. Their text is data, and never run."""
+"""What `run`, `sync`, `land` and a poll ask of a job's tracker and pull request. Their text is never run."""
 
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import NamedTuple, TypeVar
 
-from ....adapters.trackers import GitHub, Remark, TrackerError, read_issue
-from ...core import pull_requests, requests, strangers, sync
+from ....adapters.trackers import (
+    ApiMemory,
+    Authorship,
+    GitHub,
+    PullRequest,
+    Remark,
+    TrackerError,
+    read_issue,
+    tracker_of,
+)
+from ...core import pull_requests, queues, requests, strangers, sync, watching
 from ...core.doubts import Doubt
+from ...core.events import Event
 from ...core.job import Job
 from ...core.plan import Source
+from ...core.queues import IssueText
 from ...core.state import PullTarget, PushedPull
 from ...core.strangers import MaskedRemark
 from ...protocol.text import digest
@@ -19,6 +30,7 @@ from ...store import pull_requests as stored
 from ...system import branches
 from ...system.git import GitError
 from ...system.secrets import Mask
+from ..runner import JobRunner
 from .context import CommandContext
 
 T = TypeVar("T")
@@ -29,71 +41,144 @@ class TrackedTask(NamedTuple):
     source: Source
     from_strangers: list[MaskedRemark]
 
+    @property
+    def url(self) -> str:
+        return self.source.tracked or self.source.path
 
-async def read_task(settings: Settings, url: str, repo: str, env: dict[str, str]) -> TrackedTask:
-    issue = await _ask(lambda: read_issue(url, settings.trackers, env, repo))
+
+def github_for(context: CommandContext, repo: str) -> GitHub:
+    return GitHub(repo, context.env, context.shared.github)
+
+
+async def read_task(
+    settings: Settings, url: str, repo: str, env: dict[str, str], memory: ApiMemory | None = None
+) -> TrackedTask:
+    issue = await ask(lambda: read_issue(url, settings.trackers, env, repo, memory))
     source = Source(url.strip(), digest(issue.spec), tracked=issue.url)
     return TrackedTask(issue.spec, source, _masked(issue.from_strangers, env))
 
 
-async def check_issue(context: CommandContext, job: Job) -> list[Doubt]:
-    """Ask the owner about an issue that has been edited, and about new comments of strangers.
+async def with_authorship(
+    context: CommandContext, settings: Settings, task: TrackedTask, repo: str, label: str | None
+) -> IssueText:
+    """Another tracker's command says for itself which text is a stranger's."""
+    name, found = task.source.path, Authorship()
+    if tracker_of(name, settings.trackers) is None:
+        found = await ask(lambda: github_for(context, repo).authorship(task.url, label))
+    spec = Mask(context.env)(task.spec)
+    return IssueText(
+        task.url, spec, task.source.digest, task.from_strangers, found.labelled_at, found.strangers
+    )
 
-    Gives a doubt if the issue cannot be read.
-    """
-    source = job.plan.source
-    if not source or not requests.watches_issue(job):
-        return []
+
+async def check_issue(context: CommandContext, job: Job) -> list[Doubt]:
+    """Like `reread_issue`, but gives a doubt if the issue cannot be read."""
     try:
-        now = await read_task(context.settings_of(job), source.path, job.plan.place.repo, context.env)
+        await reread_issue(context, job)
     except Refusal as refusal:
-        return [Doubt(f"Cannot see whether {source.path} has changed.", str(refusal))]
-    unseen = await _unseen(context, job, now.from_strangers)
-    runner = await context.jobs.when_idle(job.id)
-    events = requests.task_seen(runner.job, Mask(context.env)(now.spec), now.source.digest)
-    asked = strangers.ask_owner(runner.job, unseen)
-    context.notices += asked.notices
-    if events or asked.events:
-        await context.apply(runner, events + asked.events).settled()
+        assert job.plan.source
+        return [Doubt(f"Cannot see whether {job.plan.source.path} has changed.", str(refusal))]
     return []
 
 
+async def reread_issue(context: CommandContext, job: Job) -> None:
+    """Take an edit of the job's issue, or ask the owner about it. Ask about new comments of strangers."""
+    source, origin, repo = job.plan.source, job.tracking.origin, job.plan.place.repo
+    if not source or not requests.watches_issue(job):
+        return
+    settings = context.settings_of(job)
+    now, issue = await read_task(settings, source.path, repo, context.env, context.shared.github), None
+    if origin and queues.needs_authorship(job, now.source.digest):
+        queue = settings.queues.get(origin.queue)
+        issue = await with_authorship(context, settings, now, repo, queue.label if queue else None)
+    unseen = await _unseen(context, job, now.from_strangers)
+    runner = await context.jobs.when_idle(job.id)
+    if not requests.watches_issue(runner.job):
+        return
+    if origin:
+        events = queues.issue_seen(runner.job, issue) if issue else []
+    else:
+        events = requests.task_seen(runner.job, Mask(context.env)(now.spec), now.source.digest)
+    asked = strangers.ask_owner(runner.job, unseen)
+    context.notices += asked.notices
+    apply_any(context, runner, events + asked.events)
+
+
+async def read_pull(context: CommandContext, job: Job) -> PullRequest | None:
+    pull, github = job.pull, github_for(context, job.plan.place.repo)
+    return await ask(lambda: github.pull(pull.url)) if pull else None
+
+
 async def pull_target(context: CommandContext, job: Job, onto: str) -> PullTarget:
-    github, pull = GitHub(job.plan.place.repo, context.env), job.pull
-    if pull:
-        found = await _ask(lambda: github.pull(pull.url))
+    if found := await read_pull(context, job):
         pull_requests.require_open(job, found.state, merged=bool(found.merge_commit))
-    target = await _ask(lambda: github.target(onto))
-    tip = await _fetch(context, job, target.base_remote, f"refs/heads/{onto}")
-    return PullTarget(asdict(target), tip, pull.commit if pull else None)
+    repo = job.plan.place.repo
+    target = await ask(lambda: github_for(context, repo).target(onto))
+    tip = await fetch(context, repo, target.base_remote, f"refs/heads/{onto}")
+    return PullTarget(asdict(target), tip, job.pull.commit if job.pull else None)
 
 
 async def sync_pull_request(context: CommandContext, job: Job, pull: PushedPull, branch: str | None) -> None:
     """Merge what was pushed to the pull request, or else its base. Then pass on what was said about it."""
-    repo = job.plan.place.repo
-    github = GitHub(repo, context.env)
-    found = await _ask(lambda: github.pull(pull.url))
+    found = await read_pull(context, job)
+    assert found
     onto = branch or found.base
-    remote = (await _ask(lambda: github.target(onto))).base_remote
-    tip = await _fetch(context, job, remote, f"refs/heads/{onto}")
+    tip = await fetch_base(context, job, onto)
     if found.merge_commit:
-        await _note_merge(context, job.id, pull, found.base, found.merge_commit)
+        await note_merge(context, job.id, found)
         return
-    feedback = await _ask(lambda: github.feedback(pull.url))
-    context.notices += feedback.notices
+    new, unreadable = await new_remarks(context, job, pull.url)
+    context.notices += unreadable
     if found.state == "closed":
         context.notices.append(f"{pull.url} is closed.")
-    head = await _fetch(context, job, remote, f"refs/pull/{found.number}/head")
-    ours = await context.read(lambda reader: stored.proposed_commits(reader, job.id))
-    pushed_to = head not in ours and not await asyncio.to_thread(
-        branches.contains, repo, job.head or "", head
-    )
+    pushed = await pushed_by_others(context, job, found)
     runner = await context.jobs.when_idle(job.id)
-    events = sync.begin(runner.job, onto, head if pushed_to else tip, of_pull=pushed_to)
+    events = [
+        *watching.synced_by_person(runner.job),
+        *sync.begin(runner.job, onto, pushed or tip, of_pull=bool(pushed)),
+    ]
     await context.apply(runner, events).settled()
-    new = await _unseen(context, job, _masked(feedback.remarks, context.env))
+    new = await _unseen(context, job, new)
     await context.jobs.when_idle(job.id)
     context.apply(runner, pull_requests.take_remarks(runner.job, new))
+
+
+async def new_remarks(context: CommandContext, job: Job, url: str) -> tuple[list[MaskedRemark], list[str]]:
+    """And notices of what the account may not read."""
+    feedback = await ask(lambda: github_for(context, job.plan.place.repo).feedback(url))
+    return await _unseen(context, job, _masked(feedback.remarks, context.env)), feedback.notices
+
+
+async def pushed_by_others(context: CommandContext, job: Job, pull: PullRequest) -> str | None:
+    """The pull request's head, fetched, if the job lacks it."""
+    ours = await context.read(lambda reader: stored.proposed_commits(reader, job.id))
+    if pull.head in ours:
+        return None
+    repo = job.plan.place.repo
+    head = await fetch(
+        context, repo, await _base_remote(context, job, pull.base), f"refs/pull/{pull.number}/head"
+    )
+    has_it = head in ours or await asyncio.to_thread(branches.contains, repo, job.head or "", head)
+    return None if has_it else head
+
+
+async def fetch_base(context: CommandContext, job: Job, onto: str) -> str:
+    return await fetch(
+        context, job.plan.place.repo, await _base_remote(context, job, onto), f"refs/heads/{onto}"
+    )
+
+
+async def note_merge(context: CommandContext, job: int, merged: PullRequest) -> None:
+    runner = await context.jobs.when_idle(job)
+    await runner.record_edits()
+    pull = runner.job.pull
+    assert pull and merged.merge_commit
+    later = await context.read(lambda reader: reader.changes(job, pull.step, reader.latest(job), own=True))
+    await context.jobs.when_idle(job)
+    decided = pull_requests.merged(
+        runner.job, merged.base, merged.merge_commit, changed_since_push=bool(later)
+    )
+    context.apply(runner, decided)
 
 
 async def require_pulled(job: Job, tip: str) -> None:
@@ -111,26 +196,32 @@ async def _unseen(context: CommandContext, job: Job, remarks: Sequence[MaskedRem
 
 def _masked(remarks: Sequence[Remark], env: dict[str, str]) -> list[MaskedRemark]:
     mask = Mask(env)
-    return [MaskedRemark(remark.id, mask(remark.text), remark.stranger) for remark in remarks]
+    return [
+        MaskedRemark(remark.id, mask(remark.text), remark.stranger, remark.written_at) for remark in remarks
+    ]
 
 
-async def _note_merge(context: CommandContext, job: int, pull: PushedPull, onto: str, commit: str) -> None:
-    runner = await context.jobs.when_idle(job)
-    await runner.record_edits()
-    later = await context.read(lambda reader: reader.changes(job, pull.step, reader.latest(job), own=True))
-    await context.jobs.when_idle(job)
-    context.apply(runner, pull_requests.merged(runner.job, onto, commit, changed_since_push=bool(later)))
+async def _base_remote(context: CommandContext, job: Job, onto: str) -> str:
+    return (await ask(lambda: github_for(context, job.plan.place.repo).target(onto))).base_remote
 
 
-async def _fetch(context: CommandContext, job: Job, remote: str, ref: str) -> str:
-    tip = await _ask(lambda: branches.fetch(job.plan.place.repo, remote, ref, context.env))
+def apply_any(context: CommandContext, runner: JobRunner, events: list[Event]) -> bool:
+    """Most polls find nothing, and then wake no job."""
+    if events:
+        context.apply(runner, events)
+    return bool(events)
+
+
+async def fetch(context: CommandContext, repo: str, remote: str, ref: str) -> str:
+    tip = await ask(lambda: branches.fetch(repo, remote, ref, context.env))
     if tip is None:
         name = ref.removeprefix("refs/heads/")
         raise Refusal(f"{remote} has no {name}. Push that branch, or name another with --onto.")
     return tip
 
 
-async def _ask(question: Callable[[], T]) -> T:
+async def ask(question: Callable[[], T]) -> T:
+    """Ask a tracker or a git remote, off the loop."""
     try:
         return await asyncio.to_thread(question)
     except (TrackerError, GitError, OSError) as error:
