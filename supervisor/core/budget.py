@@ -28,7 +28,7 @@ class Budget:
     @property
     def reason(self) -> str:
         return (
-            f"All jobs together have spent today's ${self.limit:g} (limits.daily_usd). "
+            f"All jobs together have spent today's ${self.limit:,.2f} (limits.daily_usd). "
             "Agents go on at midnight, or as soon as you raise it."
         )
 

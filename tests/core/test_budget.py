@@ -34,7 +34,7 @@ def test_no_agent_starts_at_the_limit(today, history, waits):
 def test_a_job_says_why_it_waits_and_goes_on_at_midnight_with_its_retries_unspent():
     job = job_after(e.RetriesUpdated(retries=1), wait)
     assert (job.status, job.retries) == ("waiting", 1)
-    assert "$5 (limits.daily_usd)" in job.status_reason
+    assert "$5.00 (limits.daily_usd)" in job.status_reason
     assert [policy.next_action(job, MIDNIGHT + seconds) for seconds in (-1, 0)] == ["sleep", "attempt"]
     assert [budget.at(SPENT, MIDNIGHT + seconds, 5).is_spent for seconds in (-1, 0)] == [True, False]
 
