@@ -23,6 +23,12 @@ STATUS_MARKS = {
     "cancelled": ("x", "white"),
 }
 REQUEST_HEADINGS = {"permission": "It wants to run", "question": "The question", "gate": "Approve it if"}
+CAUSES = {
+    "rate_limit": "usage limit",
+    "check_failed": "a check fails",
+    "review_failed": "the reviewer asks for changes",
+    "effect_failed": "an effect failed",
+}
 STEP_COLOURS = {"running": "cyan", "failed": "red", "denied": "red", "interrupted": "yellow"}
 
 
@@ -92,10 +98,16 @@ def outcome(step: Step) -> str:
     return "  ".join(parts)
 
 
+def plain_cause(reason: str) -> str:
+    """A reason may begin with the name of a failure, as JSON has it."""
+    cause, colon, rest = reason.partition(": ")
+    return CAUSES.get(cause, cause) + colon + rest
+
+
 def reason(job: JobView) -> str:
     """Why a job has stopped or waits, and until when."""
     landed = f"Landed on {job.onto} as {job.landed[:8]}." if job.landed else ""
-    text = line(job.reason or landed, 600)
+    text = line(plain_cause(job.reason or landed), 600)
     if not job.wake_at:
         return text
     soon = job.wake_at < time.time() + 5 * 86400
