@@ -11,15 +11,28 @@ from tests.support import sealed
 
 from .rig import Rig
 
-GROUPS = ("checkpoint", "step", "history", "swap", "reading", "screen", "review", "load", "waiting", "growth")
+GROUPS = (
+    "checkpoint",
+    "step",
+    "history",
+    "starts",
+    "reading",
+    "screen",
+    "review",
+    "load",
+    "waiting",
+    "growth",
+)
 
 
 def rows(group, rig):
-    return import_module(f".{group}", __package__).run(rig)
+    """`starts.swap` names one part of a group."""
+    module, _, part = group.partition(".")
+    return getattr(import_module(f".{module}", __package__), part or "run")(rig)
 
 
 def main(groups):
-    if unknown := set(groups) - set(GROUPS):
+    if unknown := {group.partition(".")[0] for group in groups} - set(GROUPS):
         sys.exit(f"There is no group {min(unknown)}. Choose from: {' '.join(GROUPS)}")
     sealed.leave_network()
     rig = Rig(Path(__file__).resolve().with_name(".cache"))

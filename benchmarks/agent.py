@@ -25,7 +25,10 @@ class Timing(scripted.ScriptedAgent):
         return super().answer(method, params)
 
     def calls(self, step):
-        """Each call edits `files`; or, if `early`, finds them just edited, so that its barrier has to save them."""
+        """Each call edits `files`; or, if `early`, finds them just edited, so that its barrier has to save them.
+
+        Of each ten calls, `reads` only read.
+        """
         while "gate" in step and not Path(step["into"], step["gate"]).exists():
             time.sleep(0.2)
         every = step.get("every", 0)
@@ -38,7 +41,7 @@ class Timing(scripted.ScriptedAgent):
 
         def act(_):
             waits.append((time.perf_counter() - asked) * 1000)
-            if not step.get("early"):
+            if not step.get("early") and not reads:
                 edit()
             return True, step["output"]
 
@@ -47,10 +50,19 @@ class Timing(scripted.ScriptedAgent):
             if step.get("early"):
                 time.sleep(step["early"])  # for the checkpoint at the last call's end
                 edit()
+            reads = is_read(number, step.get("reads", 0))
             asked = time.perf_counter()
             command = f"edit {number} {time.time():.4f}"
-            self.call("execute", command, {"command": command}, act)
+            if reads:
+                self.call("read", f"read {number}", {"path": step["files"][0], "line": number}, act)
+            else:
+                self.call("execute", command, {"command": command}, act)
         Path(step["into"], f"waits-{os.environ['OUTLAST_JOB']}.json").write_text(json.dumps(waits))
+
+
+def is_read(number, of_ten):
+    """The other calls are spread out among them."""
+    return number * of_ten % 10 < of_ten
 
 
 def install(user, name, *steps):

@@ -15,6 +15,11 @@ SHADOW = "shadow index"
 
 
 def run(rig):
+    yield from usual(rig)
+    yield from large(rig)
+
+
+def usual(rig):
     with rig.user() as user:
         commit_files(user, rig.files)
         ours, shadow = _measure(rig, user, rig.files, early=0.05)
@@ -23,9 +28,16 @@ def run(rig):
         yield Row(
             "All that supervision adds to a call that edits 3 of them", ours, "ms", shadow, SHADOW, 1 / 5
         )
+        user.client.shut_down()
         user.env["OUTLAST_PORTABLE"] = "1"
         ours, shadow = _measure(rig, user, rig.files, early=0.4, calls=rig.rounds * 2)
-        yield Row("That checkpoint by full scan", ours, "ms", shadow, SHADOW, 1)
+        yield Row("That checkpoint on the macOS path", ours, "ms", shadow, SHADOW, 1)
+        ours, shadow = _measure(rig, user, rig.files, statistics.mean, reads=7)
+        what = "All that supervision adds to a call on that path, when 7 calls in 10 only read"
+        yield Row(what, ours, "ms", shadow, SHADOW, 1 / 3)
+
+
+def large(rig):
     with rig.user() as user:
         many = rig.files * 10
         commit_files(user, many)
@@ -33,15 +45,17 @@ def run(rig):
         yield Row(f"Checkpoint of 3 files among {many:,}", ours, "ms", shadow, SHADOW, 1 / 30)
 
 
-def _measure(rig, user, count, **manner):
+def _measure(rig, user, count, average=statistics.median, **manner):
     files = sorted(path_of(count * third // 3) for third in range(3))
     calls = {"calls": rig.samples, "files": files, "output": text(0), "into": str(user.folder), **manner}
     agent.install(user, "timing", {"sleep": rig.settle}, calls, report())
     job = user.run("timing", "--base", BRANCH)
     user.ends(job)
     saved = [name for step in user.steps(job) for name in step["files"]]
-    assert sorted(saved) == sorted(files * calls["calls"])
-    return statistics.median(agent.waits(user, job)), _shadow(rig, user, user.worktree(job), files)
+    assert sorted(saved) == sorted(
+        files * sum(not agent.is_read(n, calls.get("reads", 0)) for n in range(calls["calls"]))
+    )
+    return average(agent.waits(user, job)), _shadow(rig, user, user.worktree(job), files)
 
 
 def _shadow(rig, user, worktree, files):

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from ..core import events as e
@@ -9,13 +10,15 @@ from ..core.checkpoint import JobPaths, Maker
 from ..core.effects import Effect
 from ..protocol import messages as m
 from ..system import blobs, faults
-from ..system.pids import LINUX
+from ..system.git import GitError
+from ..workspace.errors import WorkspaceError
 from ..workspace.workspace import Workspace
 from .connection import SupervisorConnection
 
 T = TypeVar("T")
 
 BLOB_BATCH = 100_000  # bytes of blobs that may wait for the end of a scan
+LATE_SCAN = 0.25  # seconds after the last of a run of calls that only read
 
 
 class Recorder:
@@ -31,12 +34,13 @@ class Recorder:
         self.pending: set[asyncio.Task[Any]] = set()
         self._unsent: list[tuple[str, bytes]] = []
         self._unsent_bytes = 0
+        self._late_scan: asyncio.Task[None] | None = None
 
     async def open(self, paths: JobPaths, order: m.OpenWorktree) -> list[str]:
         if self.is_open:
             self.workspace.close()
         self._opened_by = order
-        self.workspace = Workspace(paths, self._save, self.load, watch=order.watch and LINUX, onto=order.onto)
+        self.workspace = Workspace(paths, self._save, self.load, watch=order.watch, onto=order.onto)
         notices = await self.in_workspace(lambda workspace: workspace.open(order.stored, order.restoring))
         self.is_open = True
         return notices
@@ -56,6 +60,7 @@ class Recorder:
 
     async def checkpoint(self, *events: e.Event, full: bool = False, made_by: Maker = "job") -> bool:
         """Record the files as they stand, and then these events. True if a covered file had changed."""
+        self._cancel_late_scan()
 
         async def scan_and_record() -> bool:
             found = (await self.scan(full=full)).model_copy(update={"made_by": made_by})
@@ -68,6 +73,31 @@ class Recorder:
             return changed
 
         return await self._queued(scan_and_record)
+
+    async def checkpoint_around_reading(self, *events: e.Event) -> None:
+        """For the start or end of a call that only reads. Where a scan is slow, the agent does not wait for one.
+
+        What another hand has changed meanwhile is recorded soon after, and before any call that can write.
+        """
+        if not self.workspace.polls:
+            await self.checkpoint(*events)
+            return
+        await self.record(*events)
+        self._cancel_late_scan()
+        self._late_scan = asyncio.create_task(self._scan_late())
+
+    async def _scan_late(self) -> None:
+        await asyncio.sleep(LATE_SCAN)
+        self._late_scan = None
+        with suppress(
+            WorkspaceError, GitError, OSError
+        ):  # the next checkpoint meets that too, and reports it
+            await self.checkpoint()
+
+    def _cancel_late_scan(self) -> None:
+        if self._late_scan:
+            self._late_scan.cancel()
+            self._late_scan = None
 
     async def claim(self, effect: Effect, after: int | None, *events: e.Event) -> bool:
         """Record the files, and then these events with the effect's intent. False if it is another's turn."""

@@ -14,10 +14,9 @@ from .errors import WorkspaceError
 from .files import TEMP_FILE, Tree, signature
 from .paths import parents
 from .placeholders import is_placeholder
+from .poller import SETTLED_NS, Poller
 from .watcher import Watcher
 
-# A file changed this recently may change again within one tick of a coarse clock, and keep its times.
-SETTLED_NS = 2_000_000_000
 AFFECT_COVERAGE = (b".gitignore", b".git")
 
 
@@ -29,7 +28,7 @@ class Scanner:
         root: bytes,
         known: Tree,
         coverage: Coverage,
-        watcher: Watcher,
+        watcher: Watcher | Poller,
         read_file: Callable[[bytes], Entry],
     ) -> None:
         self._root, self._known = root, known

@@ -20,7 +20,7 @@ from ..core.checkpoint import (
     path_bytes,
     path_text,
 )
-from ..system import faults, git_config
+from ..system import faults, git_config, pids
 from ..system.git import GitError, read_objects
 from . import (
     borrowing,
@@ -48,6 +48,7 @@ from .large_files import LargeFiles, take_from_git
 from .merge import MergeResult
 from .own_base import OwnBase
 from .paths import format_paths
+from .poller import Poller
 from .repository import GITLINK, Repository
 from .restore import Restorer
 from .scan import Scanner
@@ -73,6 +74,9 @@ class Workspace:
     ) -> None:
         self._job, self._save, self._load, self._watch = job, save, load, watch
         self._onto = onto
+        self.polls = (
+            watch and not pids.LINUX
+        )  # so that even a scan which finds nothing costs a look at every file
         self._manifest = os.path.join(os.fsencode(job.folder), b"manifest")
         self._is_open = False
         self.built = False  # whether the last `open` made or rebuilt the worktree
@@ -102,7 +106,7 @@ class Workspace:
         if restoring:
             hidden = (path for path, entry in restoring.paths.items() if entry in ("ignored", "kept"))
             self._coverage.kept.update(map(path_bytes, hidden))
-        self._watcher = Watcher(repository.root, self._watch)
+        self._watcher = Poller(repository.root) if self.polls else Watcher(repository.root, self._watch)
         self._scanner = Scanner(
             repository.root,
             self._known,
