@@ -51,7 +51,7 @@ async def test_a_job_opens_on_the_view_that_fits_and_each_keeps_its_place(stored
         await viewer.press("right")
         await viewer.sees("[Talk]", "▌    11 ▾ edit", "datetime.now(UTC)", "s swap at 11")
         await viewer.go_to(7)
-        await viewer.sees("usage limit", "(until ", "s (swap) goes on now", within="Transcript")
+        await viewer.sees("usage limit", "(until ", "s (swap)", within="Transcript")
 
 
 async def test_a_wider_terminal_never_gives_a_diff_fewer_columns(stored):

@@ -53,7 +53,7 @@ def consequence(target: SelectedJob) -> str:
         return "A number, or your own answer." if request.options else "The agent waits for this answer."
     if target.job.landed:
         return "The job has landed, so this starts a follow-up."
-    if target.moving:
+    if target.moving and target.status not in ("queued", "waiting"):
         return "The agent hears this as it works."
     if _resumes(target):
         return "The job goes on, and the agent hears this."
