@@ -20,6 +20,7 @@ from .write_limits import WriteLimits
 
 LONGEST_TITLE = 2_000
 MOST_TODO = 50
+READING = ("read", "search")  # the kinds of call that cannot write
 # These leave a step of their own, and a second one for the call would only repeat it.
 SELF_RECORDING = {f"{c.OUR_TOOLS}{tool}" for tool in ("note", "report", "ask", "effect")}
 
@@ -108,11 +109,16 @@ class AgentSteps:
         if effect := self._permissions.effect_of(call):
             await self._recorder.claim(effect, None, step, *self._note_reply())
         else:
-            await self.checkpoint(step, *self._note_reply())
+            await self.checkpoint(step, *self._note_reply(), of=call)
 
-    async def checkpoint(self, *events: e.Event) -> bool:
+    async def checkpoint(self, *events: e.Event, of: c.Call | None = None) -> bool:
         """Like the recorder's, but if the files cannot be recorded the agent may not go on."""
         try:
+            if of and all(
+                call.kind in READING for call in (of, *(call for call, _ in self._running.values()))
+            ):
+                await self._recorder.checkpoint_around_reading(*events)
+                return False
             return await self._recorder.checkpoint(*events)
         except (WorkspaceError, GitError, OSError) as error:
             self._fail("crash", f"The worktree cannot be checkpointed: {error}")
@@ -133,7 +139,7 @@ class AgentSteps:
             if effect := self._permissions.effect_of(call):
                 state = outside or ("done" if result.status == "ok" else "failed")
                 events.append(e.EffectSettled(key=effect.key, state=state, output=headline(output)))
-            await self.checkpoint(*events)
+            await self.checkpoint(*events, of=call)
             attempt.running_calls.discard(call.id)
             attempt.live.end_output(call.id)
             if call.kind in ("shell", "edit") and result.status != "denied" and not outside:
