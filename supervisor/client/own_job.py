@@ -1,7 +1,8 @@
 """For an agent: reaching the worker of the job that this process runs in."""
 
+import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ..protocol.types import Refusal
 
@@ -12,6 +13,17 @@ def inside_a_job() -> bool:
 
 def is_own_job(job: int) -> bool:
     return inside_a_job() and os.environ.get("OUTLAST_JOB") == str(job)
+
+
+def is_for_supervisor(words: Sequence[str]) -> bool:
+    """Whether this command line reads the store, from inside a job on another machine."""
+    reads = bool(words) and words[0] in ("show", "trace") and not {"-h", "--help"} & set(words)
+    return reads and inside_a_job() and bool(os.environ.get("OUTLAST_WORKER"))
+
+
+def ask_supervisor(words: Sequence[str]) -> str:
+    """Return what that command prints on the supervisor's machine."""
+    return call_tool("command", {"words": json.dumps(list(words))})
 
 
 def call_tool(tool: str, arguments: Mapping[str, object]) -> str:

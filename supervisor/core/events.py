@@ -99,6 +99,20 @@ class WorkerChosen(Model):
     worker: str
 
 
+class HostChosen(Model):
+    """Which of its pool's hosts that is, as the worker `POOL/HOST`."""
+
+    type: Literal["host_chosen"] = "host_chosen"
+    worker: str
+
+
+class RoomWanted(Model):
+    """Why it waits for a place in its pool, or None once it has one."""
+
+    type: Literal["room_wanted"] = "room_wanted"
+    reason: str | None
+
+
 class WorktreeEntered(Model):
     """From the next step on, the checkpoints are of this worker's worktree, and the others fall behind."""
 
@@ -444,6 +458,8 @@ Event = Annotated[
     | SetupChanged
     | TornDown
     | WorkerChosen
+    | HostChosen
+    | RoomWanted
     | WorktreeEntered
     | StepOpened
     | StepClosed

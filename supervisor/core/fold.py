@@ -83,7 +83,11 @@ def _changed(job: Job, event: e.Event) -> Job:
             due = tuple(worker for worker in job.teardown_due if worker != event.worker)
             return replace(job, set_up_on=None, teardown_due=due)
         case e.WorkerChosen():
-            return replace(job, worker=event.worker, conversation=None)
+            return replace(job, worker=event.worker, host=None, room_wanted=None, conversation=None)
+        case e.HostChosen():
+            return replace(job, host=event.worker)
+        case e.RoomWanted():
+            return replace(job, room_wanted=event.reason)
         case e.WorktreeEntered():
             stale = {job.files_on: job.step} | job.stale_worktrees
             if event.caught_up:
@@ -150,7 +154,7 @@ def _changed(job: Job, event: e.Event) -> Job:
                 job, hold=event.status, reason=event.reason, fix=event.fix, gently=event.gently, wake_at=None
             )
         case e.Released():
-            free = replace(job, hold=None, reason=None, wake_at=None, resumed=True)
+            free = replace(job, hold=None, reason=None, room_wanted=None, wake_at=None, resumed=True)
             free = replace(free, tracking=replace(job.tracking, paused=False))
             return replace(free, retries=0, tried=(), limited=None, progress=job.progress.without_failures())
 
@@ -199,6 +203,8 @@ def _copied(job: Job) -> Job:
         job,
         prepared=False,
         worker=LOCAL,
+        host=None,
+        room_wanted=None,
         files_on=LOCAL,
         stale_worktrees={},
         set_up_on=None,

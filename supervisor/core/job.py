@@ -58,6 +58,8 @@ class Job:
     head: str | None = None  # None until step 0 has its checkpoint
     prepared: bool = False
     worker: str = LOCAL  # the worker that runs its attempts
+    host: str | None = None  # if that is a pool of hosts: the one that it was last given, as `POOL/HOST`
+    room_wanted: str | None = None  # why it waits for a place in that pool
     files_on: str = LOCAL  # the worker whose worktree the latest checkpoint is of
     # The job's worktrees on other workers, and the step at which each was left.
     stale_worktrees: dict[str, int] = field(default_factory=dict[str, int])
@@ -125,6 +127,11 @@ class Job:
     @property
     def next_worker(self) -> str:
         """The worker for the next attempt. A landing needs the person's identity, hooks and checkout."""
+        return LOCAL if self.landing else self.host or self.worker
+
+    @property
+    def next_worker_configured(self) -> str:
+        """As `next_worker`, but for a host it is its pool."""
         return LOCAL if self.landing else self.worker
 
     @property
@@ -224,7 +231,11 @@ class Job:
             return "waiting_on_input"
         if self.hold:
             return self.hold
-        return "waiting" if self.wake_at or self.waits_for or self.phase == "wait" else "queued"
+        return (
+            "waiting"
+            if self.wake_at or self.room_wanted or self.waits_for or self.phase == "wait"
+            else "queued"
+        )
 
     @property
     def status_reason(self) -> str | None:
@@ -242,6 +253,8 @@ class Job:
             return f"Landing: {self.phase}."
         if status == "waiting" and self.attempt:
             return f"{self.stage.name} waits for {self.stage.file or 'its command to succeed'}."
+        if status == "waiting" and self.room_wanted:
+            return self.room_wanted
         if status == "completed" and self.tracking.trouble and not self.landed:
             return self.tracking.trouble
         if status == "waiting" and (others := self._waiting_on_others):

@@ -58,6 +58,13 @@ class Gone(Model):
     type: Literal["gone"] = "gone"
 
 
+class Processes(Model):
+    """What a remote worker runs just now, for `ps`."""
+
+    type: Literal["processes"] = "processes"
+    rows: list[tuple[int, int, int, str, float, float]]  # the fields of a ProcessView, from `pid` on
+
+
 class Pack(Model):
     """The payload is a piece of a pack. The last has none, and names the objects that the pack is for."""
 
@@ -246,6 +253,24 @@ class WorktreeRemoved(Model):
     notices: list[str]
 
 
+class SendFiles(Model):
+    """Send these paths of the worktree as a tar file."""
+
+    type: Literal["send_files"] = "send_files"
+    paths: list[str]
+
+
+class ArchivePiece(Model):
+    """The payload is the next piece of that file."""
+
+    type: Literal["archive_piece"] = "archive_piece"
+
+
+class FilesSent(Model):
+    type: Literal["files_sent"] = "files_sent"
+    paths: list[str]  # those that were there
+
+
 class UndoEffect(Model):
     type: Literal["undo_effect"] = "undo_effect"
     key: str
@@ -389,7 +414,7 @@ class Record(Model):
 
 class Query(Model):
     type: Literal["query"] = "query"
-    what: Literal["blob", "recall", "brief", "notes", "effect"]
+    what: Literal["blob", "recall", "brief", "notes", "effect", "command"]
     key: str = ""
 
 
@@ -452,6 +477,7 @@ Order = (
     | FastForward
     | SaveUsersFiles
     | RemoveWorktree
+    | SendFiles
 )
 AttemptResult = AttemptOver | TurnEnded
 Result = (
@@ -466,6 +492,7 @@ Result = (
     | FastForwarded
     | UsersFilesSaved
     | WorktreeRemoved
+    | FilesSent
     | EffectUndone
     | OrderFailed
 )
@@ -495,6 +522,8 @@ FromWorker = (
     | Heartbeat
     | Pack
     | Gone
+    | ArchivePiece
+    | Processes
 )
 
 

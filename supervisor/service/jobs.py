@@ -16,7 +16,7 @@ from ..core.job import Job
 from ..core.plan import BRANCHES, Plan, branch_name
 from ..protocol.text import unicode
 from ..protocol.types import Refusal
-from ..store import history, jobs
+from ..store import history, jobs, leases
 from ..store.history import StoredEvent
 from ..store.journal import draft
 from ..store.reader import reading
@@ -147,6 +147,8 @@ class Jobs:
         runners = [self.runner(job) for job in await self.shared.read(jobs.unfinished)]
         for runner in runners:
             runner.apply(policy.interrupt(runner.job))
+        for job in await self.shared.read(leases.of_existing_jobs):
+            self.runner(job).apply([])  # one that has stopped gives its lease back
         with suppress(TimeoutError):  # one job that hangs must not lock the others out
             await asyncio.wait_for(asyncio.gather(*(runner.settled() for runner in runners)), RECOVERY_WAIT)
         await self.shared.journal.flush()

@@ -15,8 +15,10 @@ from ..launch.contract import Unreachable, WorkerError, WorkerLost
 from ..launch.pipe import ENDING, launcher_log
 from ..protocol import messages as m
 from ..protocol.types import LOCAL, Refusal
+from . import launchers
 from .attempts import run_attempt, skip_if_limited
 from .connection import WorkerConnection
+from .lease import JobLease
 from .live_job import LiveJob
 from .operations import OPERATIONS
 from .operations.commit import commit_change
@@ -49,6 +51,7 @@ class JobRunner:
         self.awaiting_others = False
         self._shared, self._others = shared, others
         self._woken = asyncio.Event()
+        self._lease = JobLease(self.live, self.worker, self._woken.set)
         self._settled = asyncio.Event()
         self._settled.set()
         self._losses = 0
@@ -121,7 +124,8 @@ class JobRunner:
             why = self._count_loss(in_attempt=action == "attempt" and self.job.attempt is not None)
         except Unreachable as error:
             await self.worker.close()
-            self.live.append(policy.unreachable(self.job, str(error), time.time()))
+            if not self._lease.pass_over_host(str(error)):
+                self.live.append(policy.unreachable(self.job, str(error), time.time()))
         except (WorkerError, Refusal) as error:
             why = str(error)
         except Exception as error:
@@ -174,9 +178,14 @@ class JobRunner:
         if self._wait_for_budget() or await skip_if_limited(self.live):
             return
         scheduler = self._shared.scheduler
-        if self.job.task.kind == "wait":
+        if self.job.next_worker != LOCAL and not self.job.resumed and not self._woken.is_set():
+            self._settled.set()  # `run` does not wait for another machine
+        has_room = await self._lease.acquire()
+        in_pool = not has_room or self._lease.in_use
+        if self.job.task.kind == "wait" or in_pool:
             scheduler.release_slot(self.job.id)
-        if policy.needs_slot(self.job) and not scheduler.take_slot(self.job.id, self._woken.set):
+        wants_slot = policy.needs_slot(self.job) and not in_pool
+        if not has_room or (wants_slot and not scheduler.take_slot(self.job.id, self._woken.set)):
             await self.worker.close()
             await self._rest(None)
         elif ended := await run_attempt(self.live, self.worker, self._attempt_started):
@@ -206,7 +215,7 @@ class JobRunner:
         if not remote:
             await self.worker.open_worktree()
         elif self.worker.cut_off:
-            settings = self.live.settings().workers.get(self.job.files_on)
+            settings = launchers.settings_of(self.live, self.job.files_on)
             seconds = (settings.silence if settings else m.SILENCE) + ENDING
             await self.live.record(policy.link_lost(self.job, seconds))
             await asyncio.sleep(seconds)
@@ -216,6 +225,7 @@ class JobRunner:
         await self.worker.close()
         self._shared.scheduler.release_slot(self.job.id)
         await self._shared.meter.catch_up(self.job.id)
+        await self._lease.release_unless_needed()
         await self._shared.journal.flush()
 
     async def _rest(self, seconds: float | None) -> None:

@@ -13,6 +13,7 @@ from ..store.reader import Reader, reading
 from ..system.home import Home
 from .budget import DailyBudget
 from .change_meter import ChangeMeter
+from .pools import Pools
 from .scheduler import Scheduler
 from .waiters import Waiters
 
@@ -43,6 +44,10 @@ class Shared:
     @cached_property
     def meter(self) -> ChangeMeter:
         return ChangeMeter(self.journal, self.read)
+
+    @cached_property
+    def pools(self) -> Pools:
+        return Pools(self.home, self.journal)
 
     async def read(self, query: Callable[[Reader], T]) -> T:
         """Run a query off the loop. It sees everything that has been appended so far."""

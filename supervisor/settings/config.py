@@ -22,6 +22,7 @@ from ..system import checkouts
 from ..system.home import Home
 from . import trust, workflows
 from .toml_types import AnyCase, Duration, Table
+from .workers import KubernetesSettings, WorkerSettings
 from .workflows import WorkflowTable
 
 
@@ -69,11 +70,6 @@ class SandboxSettings(Table):
     @property
     def enabled(self) -> bool:
         return self.mode != "off"
-
-
-class WorkerSettings(Table):
-    command: list[str] = Field(min_length=1)
-    silence: Duration = Field(30, ge=1, le=600)
 
 
 class TrackerSettings(Table):
@@ -268,6 +264,8 @@ def _explain(prefix: str, table: Json, error: ErrorDetails) -> str:
         "queues": QueueSettings,
     }
     valid = tables.get(where[0]) if len(where) > 1 else None
+    if where[0] == "workers" and len(where) > 3 and where[2] == "kubernetes":
+        valid = KubernetesSettings
     if where[0] == "workflows" and len(where) > 3:  # NAME, "stages", its place, its kind, and then the key
         stage = table["workflows"][where[1]]["stages"][int(where[3])]
         named = f"`{stage['name']}`" if _is_table(stage) and "name" in stage else int(where[3]) + 1

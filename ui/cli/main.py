@@ -11,6 +11,7 @@ from importlib import import_module
 
 import click
 
+from ...supervisor.client import own_job
 from ...supervisor.client.client import EXPECTED_ERRORS, describe_error
 from ...supervisor.protocol.text import literal
 from ...supervisor.protocol.types import Refusal
@@ -119,6 +120,9 @@ def outlast(context: click.Context) -> None:
 
 def main() -> None:
     try:
+        if own_job.is_for_supervisor(sys.argv[1:]):
+            click.echo(own_job.ask_supervisor(sys.argv[1:]), nl=False)
+            return
         sys.exit(outlast.main(prog_name="outlast", standalone_mode=False))
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "outlast"

@@ -7,7 +7,7 @@ from ...protocol import commands as c
 from ...protocol.types import ENDED
 from ...store.change import change_at, changed_since_landing
 from ..runner import JobRunner
-from . import freeing
+from . import freeing, leases
 from .context import CommandContext
 
 
@@ -45,6 +45,7 @@ async def gc(context: CommandContext, command: c.Gc) -> list[JobRunner]:
             context.notices.append(runner.job.refusal)
         else:
             cleared.append(runner)
+    await leases.release_unused(context)
     await freeing.free_checkpoints(context, old)
     home = context.shared.home
     before = home.database_size()

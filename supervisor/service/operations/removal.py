@@ -9,6 +9,7 @@ from ...protocol import messages as m
 from ...protocol.types import LOCAL
 from ...store.change import change_at, changed_since_landing, command_times
 from ...system import faults
+from .. import launchers
 from ..connection import WorkerConnection
 from ..live_job import LiveJob
 
@@ -43,7 +44,8 @@ async def _remove_worktrees(live: LiveJob, worker: WorkerConnection) -> list[str
     live.freed += removed.freed
     notices = list(removed.notices)
     for name in sorted({*live.job.stale_worktrees, live.job.files_on} - {LOCAL}):
-        notices += await _remove_remote(live, worker, name, force)
+        if not launchers.went_with_its_pod(live, name):
+            notices += await _remove_remote(live, worker, name, force)
     live.notices += notices
     return notices
 

@@ -58,3 +58,14 @@ CREATE TABLE change_sizes (
     removed INTEGER
 );
 CREATE TRIGGER forget_size AFTER DELETE ON jobs BEGIN DELETE FROM change_sizes WHERE job = old.job; END;
+
+-- Not derived: each is written before its slot or pod is taken, and deleted once that is given back. See leases.py.
+CREATE TABLE leases (
+    job        INTEGER PRIMARY KEY,
+    pool       TEXT NOT NULL,
+    host       TEXT NOT NULL,
+    pod        TEXT NOT NULL,
+    context    TEXT NOT NULL,
+    namespace  TEXT NOT NULL,
+    kubeconfig TEXT NOT NULL
+);
