@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..protocol.text import headline
-from ..protocol.types import LOCAL, Process, Step, Verdict, attempt_outcome
+from ..protocol.types import Process, Step, Verdict, attempt_outcome
 from . import caveats, commit_message, failures, landing, parts_plan, routing, setup, write_access
 from . import events as e
 from .change import JobChange
@@ -155,15 +155,6 @@ def judge_tree(job: Job, ended: e.AttemptEnded, before: JobChange, now: JobChang
     if changed and (ended.outcome == "passed" or ended.failure == "rejected"):
         return failed("changed", changed, ended.seconds)
     return ended.model_copy(update={"tree": now.digest})
-
-
-def keeps_worker(job: Job, ended: e.AttemptEnded) -> bool:
-    """One worker sees a landing through.
-
-    And a launcher may give a fresh machine each time, so a set-up is of use only to the worker that ran it.
-    """
-    is_remote_setup = job.files_on != LOCAL and job.task.kind == "setup"
-    return ended.outcome == "passed" and (job.landing is not None or is_remote_setup)
 
 
 def recover(job: Job, now: float, *, cut_off: bool = False) -> list[e.Event]:

@@ -184,6 +184,11 @@ class Job:
         return sorted(job for job in started if job and job not in self.progress.parts_left_out)
 
     @property
+    def has_parts_to_start(self) -> bool:
+        due = self.stage.kind == "parts" and not self.landing
+        return due and any(part.step not in self.parts for part in self.progress.parts)
+
+    @property
     def untaken(self) -> list[int]:
         """The jobs whose work it needs at this stage, and lacks."""
         wanted = [*self.plan.parents, *(self.part_jobs if self.stage.kind == "parts" else ())]

@@ -11,13 +11,6 @@ from .state import Operation, Part
 from .steps import control
 
 
-def unstarted(job: Job) -> list[Part]:
-    """The parts that are due to become jobs."""
-    if job.stage.kind != "parts" or job.landing:
-        return []
-    return [part for part in job.progress.parts if part.step not in job.parts]
-
-
 def next_to_start(job: Job) -> Part:
     """Each comes after those that it waits for."""
     if problem := parts_plan.problem(job.progress.parts):  # as a bundle may have it

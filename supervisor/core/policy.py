@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..protocol.types import LOCAL
-from . import attempts, failures, landing, parts, routing
+from . import attempts, failures, landing, routing
 from . import events as e
 from .job import DueOperation, Job
 from .steps import notice
@@ -36,7 +36,7 @@ def next_action(job: Job, now: float) -> Action | None:
         return None
     if job.phase == "wait":
         return "await_turn"
-    if parts.unstarted(job):
+    if job.has_parts_to_start:
         return "start_parts"
     if job.waits_for:
         return "await_jobs"

@@ -227,7 +227,7 @@ class Reader:
     def is_committed(self, job: int) -> bool:
         """Whether none of the job's own changes has come after its HEAD last moved."""
         moved = self.db.execute("SELECT max(step) FROM heads WHERE job = ?", (job,)).fetchone()[0]
-        return not self.changes(job, moved, LATEST, own=True)
+        return moved is None or not self.changes(job, moved, LATEST, own=True)
 
     def checkpoint(self, job: int, at: int = LATEST) -> Checkpoint | None:
         """The files at a step, or None before the first scan. A rewind is stored as changes, so this is a fold."""

@@ -47,15 +47,11 @@ def test_a_diamond_is_joined_caught_up_and_landed_in_order(user):
     user("rewind", top, "--undo")
 
     user.plain("right", or_resolving("true"))
-    user("land", top, right, left, root, "--queue", "--yes")
     user("resume", top)
+    user.ends(top)
+    user("land", top, left, right, root, "--queue", "--yes")
     assert user.ends(top)["landed"]
-    assert subjects(user) == ["Root", "Right", "Left", "Top"] or subjects(user) == [
-        "Root",
-        "Left",
-        "Right",
-        "Top",
-    ]
+    assert subjects(user) == ["Root", "Left", "Right", "Top"]
     assert set((user.repo / "list").read_text().split()) == {"start", "left", "right"}
     assert (user.repo / "root").read_text() == "root\nroot\n"
 
