@@ -151,7 +151,7 @@ def _rehearse(
 def _check(event: e.Event, job: Job, symlinks: validation.SymlinkCheck) -> None:
     """What the fold takes on trust."""
     match event:
-        case e.Created():
+        case e.Created() | e.WorkflowAmended():
             validation.require_plan(job)
         case e.Checkpointed():
             symlinks.follow(event.changes)

@@ -30,8 +30,6 @@ def decide(job: Job, command: c.JobCommand, author: str) -> Decided:
     match command:
         case c.Cancel():
             return Decided(cancel(job))
-        case c.Amend():
-            return _amend_by_hand(job, command, author)
         case c.EditParts():
             return Decided(parts_plan.edit(job, command.text, author))
         case c.AcceptImport():
@@ -163,11 +161,16 @@ def label(job: Job, origin: Origin, failed_attempts: list[int], author: str) -> 
     return [step, e.FailureLabelled(attempt=latest, origin=origin)]
 
 
-def _amend_by_hand(job: Job, command: c.Amend, author: str) -> Decided:
-    """A goal that a person gives stands in for any change of the task file that waits for them."""
+def amend_by_hand(job: Job, command: c.Amend, author: str, replanned: list[e.Event]) -> Decided:
+    """A goal that a person gives stands in for any change of the task file that waits for them.
+
+    `replanned` are the events of any change to its checks and its fallbacks.
+    """
     if command.owner is not None:
         require_size(LONGEST_OWNER, "owner", command.owner)
+    job = after(job, replanned)
     withdrawn = withdraw(job, "task") if command.goal else []
-    if events := amend(job, command.goal, command.owner, author):
-        return Decided([*withdrawn, *events])
-    return Decided(withdrawn, ["That is the spec and the owner that it has, so nothing has changed."])
+    events = amend(job, command.goal, command.owner, author)
+    if events or replanned:
+        return Decided([*replanned, *withdrawn, *events])
+    return Decided(withdrawn, ["The job has all of that already, so nothing has changed."])

@@ -26,6 +26,7 @@ from .effects import Effect, State
 from .plan import Agent, Plan
 from .state import Landing, Operation, Part, Progress, PushedPull, QueuedLanding, Request, Task
 from .tracking import Tracking
+from .workflow import Workflow
 
 Outcome = Literal["passed", "failed", "stopped", "interrupted"]
 Routed = Literal["check_failed", "review_failed", "effect_failed", "timeout", "rejected"]
@@ -193,6 +194,18 @@ class Amended(Model):
     type: Literal["amended"] = "amended"
     goal: str
     owner: str
+
+
+class WorkflowAmended(Model):
+    """The job's workflow, with other checks. It has every stage that it had."""
+
+    type: Literal["workflow_amended"] = "workflow_amended"
+    workflow: Workflow
+
+
+class FallbackAmended(Model):
+    type: Literal["fallback_amended"] = "fallback_amended"
+    agents: tuple[Agent, ...]
 
 
 class TaskFileSeen(Model):
@@ -469,6 +482,8 @@ Event = Annotated[
     | Reviewed
     | MessageProposed
     | Amended
+    | WorkflowAmended
+    | FallbackAmended
     | TaskFileSeen
     | ParentFilesTaken
     | PartProposed

@@ -104,6 +104,10 @@ def _changed(job: Job, event: e.Event) -> Job:
         case e.Amended():
             step = job.goal_step if event.goal == job.plan.goal else job.step
             return replace(job, plan=replace(job.plan, goal=event.goal, owner=event.owner), goal_step=step)
+        case e.WorkflowAmended():
+            return replace(job, plan=replace(job.plan, workflow=event.workflow))
+        case e.FallbackAmended():
+            return replace(job, plan=replace(job.plan, fallback=event.agents))
         case e.MessageProposed():
             return replace(job, progress=replace(job.progress, message=job.step))
         case e.TaskFileSeen():

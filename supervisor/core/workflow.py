@@ -118,6 +118,18 @@ class Workflow:
         candidates = [*routed, *(each for each in earlier if each.writes), *earlier]
         return next((each for each in candidates if each.kind == "agent"), None)
 
+    def has_stages_of(self, other: "Workflow") -> bool:
+        """Whether it is the other one, but for its checks."""
+
+        def outline(workflow: Workflow) -> list[tuple[str, str, bool, tuple[str, ...]]]:
+            stages = (stage for stage in workflow.stages if stage.kind != "check")
+            return [
+                (stage.name, stage.kind, stage.read_only, (*stage.run, *stage.invariants)) for stage in stages
+            ]
+
+        names = {stage.name for stage in self.stages}
+        return outline(self) == outline(other) and all(stage.name in names for stage in other.stages)
+
     def plans_parts(self, stage: Stage) -> bool:
         """Whether this stage's agent proposes the parts of a split job."""
         ahead = [each for each in self.path(self.after(stage)) if each.kind in ("agent", "parts")]

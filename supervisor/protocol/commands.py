@@ -239,6 +239,8 @@ class Amend(JobCommand):
     senders = PEOPLE
     goal: str | None = field(default=None, metadata={MASKED: "task"})
     owner: str | None = None
+    checks: tuple[str, ...] = ()  # in place of those that it has
+    fallback: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -148,6 +148,20 @@ def plan_part(
     return plan
 
 
+def with_checks(settings: Settings, plan: Plan, checks: tuple[str, ...], env: Mapping[str, str]) -> Workflow:
+    """The job's workflow, as `run --check` would have made it. Nothing else of it may have changed meanwhile."""
+    name = plan.workflow.name
+    if name not in settings.workflows:
+        raise Refusal(f"The workflow {name} is not configured, so its checks cannot be changed.")
+    run = Run(goal="", repo="", base="", onto=None, subfolder=plan.subfolder, workflow=name, checks=checks)
+    workflow = workflows.with_requirements(_workflow(settings, run), plan.protect, Mask(env))
+    if not workflow.has_stages_of(plan.workflow):
+        raise Refusal(
+            f"The workflow {name} has changed since the job was made. Put it back, and amend again."
+        )
+    return workflow
+
+
 def rules_of(settings: Settings) -> Rules:
     return Rules(tuple(settings.rules.allow), tuple(settings.rules.ask), tuple(settings.rules.deny))
 

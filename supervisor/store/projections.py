@@ -22,6 +22,7 @@ TABLES = (
     "links",
     "touched",
     "reviews",
+    "amended_workflows",
 )
 KEPT = ("effects", "spending", "taken_issues")  # derived too, but they outlive their job
 IMPORTED = 2  # as an attempt's `inherited`: the job's own, but made on another machine, and counted there
@@ -49,6 +50,12 @@ def project(before: Job, event: e.Event, job: Job, at: float) -> Iterator[Statem
             links = [("after", parent) for parent in plan.parents]
             links += [("follow_up", plan.follow_up_of), ("race", plan.races)]
             yield _LINK, [(job.id, kind, other, None) for kind, other in links if other]
+        case e.WorkflowAmended():
+            yield "UPDATE jobs SET workflow = ? WHERE job = ?", [(_outline(job), job.id)]
+            yield (
+                "INSERT OR REPLACE INTO amended_workflows VALUES (?, ?, ?)",
+                [(job.id, job.step, json.dumps(asdict(event.workflow)))],
+            )
         case e.PartStarted():
             yield _LINK, [(job.id, "part", event.job, None)]
         case e.ParentFilesTaken():

@@ -89,7 +89,8 @@ class Reader:
         return latest if step is None else require_step(job, step, latest)
 
     def plan(self, job: int) -> StoredPlan:
-        sql = "SELECT body FROM events WHERE job = ? AND seq = 1"
+        sql = """SELECT iif(workflow IS NULL, body, json_set(body, '$.plan.workflow', json(workflow)))
+            FROM events LEFT JOIN amended_workflows USING (job) WHERE job = ? AND seq = 1"""
         return StoredPlan.parse(self.db.execute(sql, (job,)).fetchone()[0])
 
     def goal(self, job: int, at: int) -> str:

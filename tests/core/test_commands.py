@@ -50,6 +50,10 @@ def rewind(step):
     return lambda job: swap.rewind(job, c.Rewind(job=1, at=step), "ann")
 
 
+def amend(goal):
+    return lambda job: commands.amend_by_hand(job, c.Amend(job=1, goal=goal), "ann", []).events
+
+
 def land(job):
     events = landing.land(job, c.Land(job=1), "A message", "tree", landing.InLine(1))
     return events + landing.turn_has_come(after(job, events))
@@ -83,8 +87,8 @@ ACCEPTED = {
         ["operation over", "fresh conversation", "agent third", "stage implement", "note feedback"],
     ),
     "cancel withdraws": ([attempt(failed("no_result"))], decide(c.Cancel(job=1)), ["withdrawn", "cancelled"]),
-    "a new goal is feedback too": ([start], decide(c.Amend(job=1, goal="Other work")), ["Amended", "note feedback"]),
-    "the same goal changes nothing": ([start], decide(c.Amend(job=1, goal="Do the work")), []),
+    "a new goal is feedback too": ([start], amend("Other work"), ["Amended", "note feedback"]),
+    "the same goal changes nothing": ([start], amend("Do the work"), []),
     "land merges first": (COMPLETED, land, ["landing", "Released", "landing", "operation sync"]),
     "a merge that moved has the work checked again": (
         [*COMPLETED, lambda job: sync.begin(job, None)], merge("2" * 40),

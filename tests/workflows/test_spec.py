@@ -71,4 +71,4 @@ def test_an_amendment_and_a_retraction_reach_a_working_agent(user):
     told = "\n".join(user.prompts("a")[1:])
     assert "+Paint it blue" in told
     assert "retracted, so do not rely on it: It is a shed" in told
-    assert "Give --file or --owner" in user.refused("amend", job, code=2)
+    assert "Give --file, --owner" in user.refused("amend", job, code=2)

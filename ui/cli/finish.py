@@ -14,7 +14,8 @@ from ...supervisor.protocol.types import Refusal, job_numbers
 from ...supervisor.protocol.views import JobView
 from ..present import wording
 from . import options
-from .output import print_job, print_jobs, print_json, print_notices
+from .outcome import print_outcome
+from .output import print_jobs, print_json, print_notices
 from .sending import send, send_and_show
 
 onto = click.option("--onto", metavar="BRANCH", help="Default: the branch that the job started from.")
@@ -129,7 +130,7 @@ def send_landing(landing: Land, as_json: bool, *, edit: bool = False) -> None:
     shown = client.show(job)
     if inside and not os.path.isdir(shown.worktree):
         print_notices([f"The worktree that you are in is gone. The work is in {shown.repo}."])
-    print_job(shown, as_json)
+    print_outcome("Landed" if shown.landed else "Published", shown, as_json)
     _offer_to_cancel_rivals(shown, as_json)
 
 

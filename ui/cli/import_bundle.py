@@ -8,7 +8,8 @@ import click
 from ...supervisor.client.client import Client, Sent
 from ...supervisor.protocol.commands import AcceptImport
 from . import options
-from .output import print_job, print_notices
+from .outcome import print_outcome
+from .output import print_notices
 
 
 @click.command("import")
@@ -32,7 +33,7 @@ def import_(file: str, as_json: bool, yes: bool) -> None:
         client.forced().send(AcceptImport(job=job))
     else:
         print_notices([f"Not accepted yet, so none of that runs. `outlast resume {job}` asks again."])
-    print_job(client.show(job), as_json)
+    print_outcome("Imported", client.show(job), as_json)
 
 
 def _import(client: Client, file: str) -> Sent:

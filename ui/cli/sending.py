@@ -7,7 +7,30 @@ from ...supervisor.protocol.commands import Command, JobCommand, RequestCommand
 from ...supervisor.protocol.text import literal
 from ...supervisor.protocol.types import NeedsConfirmation, Refusal
 from . import options
-from .output import print_job, print_jobs, print_notices
+from .outcome import print_outcome
+from .output import print_jobs, print_notices
+
+HAPPENED = {
+    "kill": "Stopped",
+    "pause": "Paused",
+    "resume": "Resumed",
+    "swap": "Swapped the agent of",
+    "rewind": "Rewound",
+    "drop": "Dropped that from",
+    "tell": "Told",
+    "review": "Sent your comment to",
+    "ask_for_review": "Asked for a review of",
+    "amend": "Amended",
+    "edit_parts": "Replaced the parts of",
+    "retract": "Retracted that note of",
+    "label": "Labelled the last failure of",
+    "approve": "Approved the request of",
+    "reject": "Rejected the request of",
+    "answer": "Answered",
+    "sync": "Synced",
+    "revert": "Reverted",
+    "cancel": "Cancelled",
+}
 
 
 def send(command: Command, action: str = "Go ahead") -> Sent:
@@ -19,8 +42,11 @@ def send(command: Command, action: str = "Go ahead") -> Sent:
 
 
 def send_and_show(command: Command, as_json: bool) -> None:
-    """Send a command, and print the job that it changed or made."""
-    print_job(options.client().show(send(command).jobs[0]), as_json)
+    """Send a command, and say what has come of the job that it changed or made."""
+    job = send(command).jobs[0]
+    is_follow_up = isinstance(command, JobCommand) and job != command.job
+    happened = "Started" if is_follow_up else HAPPENED.get(command.verb, "Changed")
+    print_outcome(happened, options.client().show(job), as_json)
 
 
 def send_and_list(command: Command, as_json: bool, *, if_none: str = "") -> None:

@@ -14,7 +14,8 @@ from ...supervisor.protocol.task_file import read_task
 from ...supervisor.protocol.text import literal, middle_cut, unicode
 from ...supervisor.protocol.types import MOVING, TASK_LIMIT, require_size
 from . import follow, options, setup
-from .output import print_job, print_jobs, print_notices
+from .outcome import print_outcome
+from .output import print_jobs, print_notices
 
 if TYPE_CHECKING:
     from ...supervisor.client.new_job import JobOptions
@@ -183,7 +184,7 @@ def _announce(client: Client, sent: Sent, wait: bool, as_json: bool, *, answer: 
     if wait:
         follow.to_the_end(client, sent.jobs[0], as_json, answer=answer)
     else:
-        print_job(client.show(sent.jobs[0]), as_json)
+        print_outcome("Started", client.show(sent.jobs[0]), as_json)
 
 
 def _announce_all(client: Client, sent: Sent, wait: bool, as_json: bool) -> None:

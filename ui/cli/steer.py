@@ -21,7 +21,8 @@ from ...supervisor.protocol.text import literal
 from ...supervisor.protocol.types import Refusal
 from . import options
 from .options import chosen_step
-from .output import print_job, print_notices
+from .outcome import print_outcome
+from .output import print_notices
 from .sending import send_and_list, send_and_show
 
 
@@ -143,31 +144,41 @@ def fork(
 @options.job
 @click.option("--file", type=click.Path(path_type=Path), help="The whole new task, as Markdown or text.")
 @click.option("--owner", metavar="NAME", help="Who is asked and told from now on.")
+@click.option("--check", "checks", multiple=True, metavar="CMD", help="Replaces its checks. Repeatable.")
+@click.option("--fallback", multiple=True, metavar="NAME", help="Replaces its fallbacks. Repeatable.")
 @click.option(
     "--parts", is_flag=True, help="Edit the parts that a split job has proposed, in place of its spec."
 )
 @options.as_json
 @options.yes
-def amend(job: int, file: Path | None, owner: str | None, parts: bool, as_json: bool) -> None:
-    """Change a job's spec, its owner or its parts.
+def amend(
+    job: int,
+    file: Path | None,
+    owner: str | None,
+    checks: tuple[str, ...],
+    fallback: tuple[str, ...],
+    parts: bool,
+    as_json: bool,
+) -> None:
+    """Change a job's spec, owner, checks, fallbacks or parts.
 
-    With no file and no owner, opens your editor. The agent is told what changed.
+    With no option, opens the spec in your editor. The agent is told what changed.
     """
     from ...supervisor.protocol.task_file import read_task
 
     if parts:
-        if owner is not None:
-            raise click.UsageError("Give --parts or --owner, one at a time.")
+        if owner is not None or checks or fallback:
+            raise click.UsageError("Give --parts by itself, or with --file.")
         send_and_show(EditParts(job=job, text=read_task(file) if file else _edited_parts(job)), as_json)
         return
     goal = read_task(file) if file else None
-    if not file and owner is None:
+    if not (file or checks or fallback) and owner is None:
         if not options.on_terminal():
-            raise click.UsageError("Give --file or --owner.")
+            raise click.UsageError("Give --file, --owner, --check or --fallback.")
         goal = click.edit(options.client().show(job).goal, extension=".md")
         if goal is None:
             raise Refusal("The spec was not saved, so nothing has changed.")
-    send_and_show(Amend(job=job, goal=goal, owner=owner), as_json)
+    send_and_show(Amend(job=job, goal=goal, owner=owner, checks=checks, fallback=fallback), as_json)
 
 
 @click.command()
@@ -203,7 +214,7 @@ def takeover(job: int, shell: bool, as_json: bool) -> None:
         takeover.begin(client, job, shell=shell), sys.stderr.fileno() if as_json else None
     )
     print_notices(takeover.end(client, job).notices)
-    print_job(client.show(job), as_json)
+    print_outcome("Handed back", client.show(job), as_json)
 
 
 def _edited_parts(job: int) -> str:

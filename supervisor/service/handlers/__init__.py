@@ -10,6 +10,7 @@ from .. import moved_checkouts
 from ..jobs import Jobs
 from ..runner import JobRunner
 from . import (
+    amend,
     approvals,
     creation,
     drop,
@@ -82,6 +83,7 @@ HANDLERS: dict[type[c.Command], Handler] = {
     c.Tell: record.tell,
     c.Review: review.send,
     c.AskForReview: review.ask_agent,
+    c.Amend: amend.amend,
     c.Retract: record.retract,
     c.AddLesson: lessons.add,
     c.RetractLesson: lessons.retract,

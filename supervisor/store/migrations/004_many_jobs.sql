@@ -69,3 +69,6 @@ CREATE TABLE leases (
     namespace  TEXT NOT NULL,
     kubeconfig TEXT NOT NULL
 );
+
+-- The workflow of a job whose checks were amended, in place of the one that it was created with.
+CREATE TABLE amended_workflows (job INTEGER PRIMARY KEY, step INTEGER NOT NULL, workflow TEXT NOT NULL);
