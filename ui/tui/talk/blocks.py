@@ -1,5 +1,6 @@
 """One step of a transcript as the lines that show it. They are made in a thread, and kept."""
 
+import re
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ from ..theme import MUTED
 GUTTER = 9  # columns, for a speaker or a step's number
 CALLS = ("tool", "check", "effect", "files")
 SHORT = 50  # characters, which any row has room for
+# A message with none of these is spared the parser, which is slow to load.
+MARKDOWN = re.compile(r"[`*_#|&~\[\\]|^\s*(?:[-+>=]|\d+[.)])", re.MULTILINE)
 PREVIEW = 4  # last lines of a failed call's output, which show while it is folded
 LAST_OUTPUT = 4_000  # bytes, of a program that ended an attempt
 AGENT, PERSON = "bold $secondary", "bold $warning"
@@ -155,7 +158,9 @@ def _said(snapshot: Snapshot, step: Step, text: str, look: Look) -> Speech | Non
 
 def _message(text: str) -> list[Row]:
     """A plain command's messages are its output, which may have colours."""
-    return [Row(each) for each in output.lines(text)] if "\x1b" in text else [Row(text, fit="markdown")]
+    if "\x1b" in text:
+        return [Row(each) for each in output.lines(text)]
+    return [Row(text, fit="markdown" if MARKDOWN.search(text) else "wrap")]
 
 
 def _asked(request: RequestView) -> list[Row]:

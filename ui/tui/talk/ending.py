@@ -19,17 +19,25 @@ GO_ON = {
 }
 
 
-def ending(target: SelectedJob, width: int) -> list[Content]:
+def ending(target: SelectedJob, width: int, *, typing: bool) -> list[Content]:
+    """While a person is `typing`, the keys that it names would go into the box."""
+
+    def offer(keys: list[tuple[str, str]]) -> Content:
+        first = Content.styled("Esc, then  " if typing and keys else "", theme.MUTED)
+        return first + theme.keys(theme.key(*each) for each in keys)
+
     if target.request:
-        return _framed(_heading(target.request, target.job.agent), _request(target, target.request), width)
+        keys = deciding_keys(target)
+        rows = [*_request(target.request), *([Row(offer(keys))] if keys else [])]
+        return _framed(_heading(target.request, target.job.agent), rows, width)
     job = target.job
     worded = wording.reason(job)
     reason = with_keys(worded)
     if job.status not in GO_ON and not reason:
         return []
-    keys = [] if job.landed or reason != worded else [theme.key(*each) for each in GO_ON.get(job.status, [])]
+    keys = [] if job.landed or reason != worded else GO_ON.get(job.status, [])
     text = Content.assemble(theme.state(job), "  ", reason)
-    rows = [Row(text), Row(theme.keys(keys))] if reason and keys else [Row(text + theme.keys(keys))]
+    rows = [Row(text), Row(offer(keys))] if reason and keys else [Row(text + offer(keys))]
     return [Content.assemble(part.text) for row in rows for part in fitted(row, width)]
 
 
@@ -41,7 +49,7 @@ def _heading(request: RequestView, agent: str) -> str:
     return f"{line(agent)} asks" if request.about == "question" else "Outlast asks"
 
 
-def _request(target: SelectedJob, request: RequestView) -> list[Row]:
+def _request(request: RequestView) -> list[Row]:
     question, choices = questions.parts(request)
     rows = [Row(middle_cut(question, MOST), "bold")] if question else []
     if request.why and request.about != "question":
@@ -51,8 +59,6 @@ def _request(target: SelectedJob, request: RequestView) -> list[Row]:
             (f"{number} ", theme.KEY), line(option), (f"  {line(meaning, 600)}", theme.MUTED)
         )
         rows.append(Row(choice))
-    if keys := deciding_keys(target):
-        rows.append(Row(theme.keys(theme.key(*each) for each in keys)))
     return rows
 
 

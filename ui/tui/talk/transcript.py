@@ -71,6 +71,7 @@ class Transcript(RowPane):
         self._loaded: Loaded | None = None
         self._then: Callable[[], None] | None = None  # once what is wanted has been read
         self._live = Live()
+        self._typing = False
         self._ending: list[Line] = []
         self._counts: dict[tuple[int, int, int], tuple[int, int]] = {}  # by job, step and number of files
         self._feed = Feed(self, client, self._read, self._show_loaded)
@@ -121,6 +122,11 @@ class Transcript(RowPane):
             self._live = live
             self._lay_out()
 
+    def set_typing(self, typing: bool) -> None:
+        if typing != self._typing:
+            self._typing = typing
+            self._write_ending()
+
     def _wanted(self) -> Wanted | None:
         if not (self.job and self.size.width):
             return None
@@ -154,7 +160,9 @@ class Transcript(RowPane):
         self._moved()
 
     def _write_ending(self) -> None:
-        written = ending(self._target, self.room) if self._target and self.size.width else []
+        written = (
+            ending(self._target, self.room, typing=self._typing) if self._target and self.size.width else []
+        )
         if [each.plain for each in written] != [each.content.plain for each in self._ending[1:]]:
             self._ending = [Line(each) for each in [Content(), *written]] if written else []
         self._lay_out()

@@ -159,6 +159,7 @@ class TalkView(View):
                 if self._rejecting
                 else replies.consequence(self._target)
             )
+            self.transcript.set_typing(focused is self.box)
             self.prompt.say(why, "" if focused is self.box else f"{key} to reply")
         self.post_message(self.Changed())
 
