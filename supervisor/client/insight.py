@@ -76,13 +76,6 @@ def blame_landed_line(snapshot: Snapshot, typed: str, folder: str) -> LineHistor
     return landed_blame.blame_line(snapshot.reader, typed, folder)
 
 
-def job_working_in(snapshot: Snapshot, folder: str) -> int | None:
-    """The job whose worktree a folder lies in."""
-    return next(
-        (job.id for job in snapshot.jobs(results=False) if Path(folder).is_relative_to(job.worktree)), None
-    )
-
-
 def bisect(
     client: Client,
     job: int,

@@ -94,7 +94,7 @@ def taken_back(files: e.Checkpointed) -> list[e.Event]:
 def finish(job: Job, edits: Edits, files: e.Checkpointed, diff: str, notices: Sequence[str]) -> Decided:
     """The record's half. `diff` is what the drop did to the files.
 
-    The agent is told by a decision. Feedback would start it again, only to hear that there is nothing to do.
+    The agent is told by a person's note. Feedback would start it again, only to hear that there is nothing to do.
     """
     operation = job.operation
     assert operation
@@ -105,7 +105,7 @@ def finish(job: Job, edits: Edits, files: e.Checkpointed, diff: str, notices: Se
         e.OperationSet(operation=None),
         control("drop", f"drop {edits.subject}"),
         files,
-        e.NoteAdded(kind="decision", text=told, author=operation.author, person=True),
+        e.NoteAdded(kind="done", text=told, author=operation.author, person=True),
         *withdraw(job, "gate"),  # it showed other files
         *setup.after_change(files),
         *_go_on(job, operation.rest),

@@ -90,7 +90,7 @@ def _author(reader: Reader, job: int, edit: FileEdit | None) -> Author:
     if agent := step.agent or (attempt.agent if attempt else None):
         state = reader.state(job, step.step)
         return Author(step.step, "agent", agent, state.model if state.agent == agent else None)
-    by_hand = step.step == 0 or (step.kind == "files" and not attempt)
+    by_hand = step.step == 0 or step.subkind == "drop" or (step.kind == "files" and not attempt)
     return Author(step.step, "person" if by_hand else "command")
 
 

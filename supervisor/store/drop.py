@@ -206,4 +206,4 @@ def _git_mode(entry: File) -> int:
 
 
 def _listed(paths: Iterable[str]) -> str:
-    return headline(", ".join(path or "." for path in paths), 100)
+    return headline(", ".join(path or "every file" for path in paths), 100)

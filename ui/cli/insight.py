@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar, get_args
 
 import click
@@ -76,22 +77,18 @@ def blame(words: tuple[str, ...], at: int | None, before: int | None, as_json: b
     In your checkout, PATH:LINE alone finds the landed job that wrote it.
     """
     from ...supervisor.client import insight
+    from ...supervisor.client.worktrees import job_at
     from .findings import print_blamed_file, print_line_history
 
     *named, place = words
-    if len(named) > 1 or (named and not named[0].isdecimal()):
+    if len(named) > 1 or (not named[0].isdecimal() if named else place.isdecimal()):
         raise click.UsageError("Give PATH:LINE, or a job's number and PATH[:LINE].")
-    with options.client().snapshot() as snapshot:
-        job = int(named[0]) if named else insight.job_working_in(snapshot, os.getcwd())
-        if job is None:
-            if (at, before) != (None, None):
-                raise click.UsageError("--at and --before need a job.")
-            history = insight.blame_landed_line(snapshot, place, os.getcwd())
-            if not as_json:
-                title = line(snapshot.job(history.job).title)
-                click.echo(f"{click.style(f'Job {history.job}', bold=True)}  {title}")
-            _print(history, as_json, print_line_history)
-            return
+    job = int(named[0]) if named else job_at(options.client(), Path.cwd())
+    if job is None:
+        if (at, before) != (None, None):
+            raise click.UsageError("--at and --before need a job.")
+        _blame_landed_line(place, as_json)
+        return
     step = _step_to_read(job, at, before)
     with options.client().snapshot() as snapshot:
         path, number = insight.locate(snapshot, job, place, os.getcwd(), step)
@@ -271,6 +268,18 @@ def export(job: int, form: ExportFormat, output: str, as_json: bool) -> None:
                 print_json(ExportedText(job=job, format=form, text="".join(pieces)))
             else:
                 sys.stdout.buffer.writelines(piece.encode() for piece in pieces)
+
+
+def _blame_landed_line(place: str, as_json: bool) -> None:
+    from ...supervisor.client import insight
+    from .findings import print_line_history
+
+    with options.client().snapshot() as snapshot:
+        history = insight.blame_landed_line(snapshot, place, os.getcwd())
+        title = snapshot.job(history.job).title
+    if not as_json:
+        click.echo(f"{click.style(f'Job {history.job}', bold=True)}  {line(title)}")
+    _print(history, as_json, print_line_history)
 
 
 def _print(view: View, as_json: bool, print_as_text: Callable[[View], None]) -> None:

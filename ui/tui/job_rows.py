@@ -35,7 +35,7 @@ class JobRow(NamedTuple):
     links: str
     agent: str
     cost: str
-    time: str  # how long its call has run, or else how long ago it last moved
+    time: str  # how long its call has run, or else how long it has been still
     swappable: bool  # another agent would get it going
 
 
@@ -56,26 +56,28 @@ def job_row(placed: Placed, *, repository: bool, unread: bool, marked: bool) -> 
         size=states.size(job),
         state="" if job.doing and state.words in PLAIN_STATES else state.words,
         why="" if job.at_limit else states.why(job),
-        warnings=", ".join(states.warnings(job)),
-        links=", ".join(states.links(job, placed.under)),
+        warnings=" · ".join(states.warnings(job)),
+        links=" · ".join(states.links(job, placed.under)),
         agent=line(job.agent, 10),
         cost="" if job.cost_usd is None else wording.cost(job.cost_usd),
-        time=_running_for(since) if since else theme.age(job.updated_at),
+        time=_running_for(since) if since else theme.age(job.updated_at).removeprefix("now"),
         swappable=job.at_limit,
     )
 
 
 def two_lines(row: JobRow, width: int) -> list[Content]:
     first = theme.spread(_name(row, repository=False), _change(row, brief=width < 30), width)
-    start = Content.assemble(
-        (row.trunk, theme.FAINT), "  ", (joined("", row.repository, row.repository and " "), "$secondary")
-    )
+    indent = Content.styled(f"{row.trunk}  ", theme.FAINT)
     if row.swappable:
-        return [
-            first,
-            theme.spread(Content.assemble(start[: len(row.trunk) + 2], _remarks(row)), _swap_key(), width),
-        ]
-    return [first, theme.spread(start + _remarks(row), Content.styled(row.time, theme.MUTED), width)]
+        return [first, theme.spread(indent + _remarks(row), _swap_key(), width)]
+    repository = Content.styled(f"{row.repository} " if row.repository else "", "$secondary")
+    remarks = Content.assemble(indent, repository, _remarks(row))
+    figures = joined(" ", row.agent, row.time)
+    has_room = remarks.cell_length + len(figures) + 3 <= width and not row.branch
+    return [
+        first,
+        theme.spread(remarks, Content.styled(figures if has_room else row.time, theme.MUTED), width),
+    ]
 
 
 def one_line(row: JobRow, width: int) -> Content:
@@ -91,8 +93,8 @@ def _name(row: JobRow, *, repository: bool) -> Content:
     return Content.assemble(
         (row.branch, theme.FAINT),
         ("■", "bold $accent") if row.marked else (row.glyph, row.colour),
-        (f" {row.id}", "bold $accent" if row.marked else "bold"),
-        ("•", "bold $accent") if row.unread else " ",
+        (f" {row.id} ", "bold $accent" if row.marked else "bold"),
+        ("• " if row.unread else "", "bold $accent"),
         (f"{row.repository}: " if repository and row.repository else "", "$secondary"),
         (row.title, "bold" if row.unread else ""),
     )
@@ -100,7 +102,7 @@ def _name(row: JobRow, *, repository: bool) -> Content:
 
 def _change(row: JobRow, *, brief: bool) -> Content:
     mark, colour = CHECK_MARKS[row.checks]
-    size = row.size.partition(" -")[0] if brief else row.size
+    size = row.size.partition(" -")[0] if brief else row.size.removesuffix(" -0")
     return Content.assemble((f"{mark} " if mark and size else mark, colour), (size, theme.MUTED))
 
 
@@ -112,7 +114,7 @@ def _remarks(row: JobRow) -> Content:
         Content.styled(row.warnings, "$warning"),
         Content.styled(row.links, theme.MUTED),
     ]
-    return Content(" ").join(part for part in parts if part.plain)
+    return theme.DOT.join(part for part in parts if part.plain)
 
 
 def _swap_key() -> Content:

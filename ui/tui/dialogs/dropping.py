@@ -20,9 +20,7 @@ def step(sender: CommandSender, target: SelectedJob) -> Confirm:
         *about(target, explanation),
         preview(sender.client, "", page(step_change, target.id, target.step)),
     ]
-    drop = Submission.of(
-        Drop(job=target.id, step=target.step), label=f"have the agent drop step {target.step}"
-    )
+    drop = Submission.of(Drop(job=target.id, step=target.step), label=f"drop step {target.step}")
     return Confirm(
         sender, f"Drop step {target.step} of job {target.id}", parts, lambda _: drop, classes="tall"
     )
