@@ -2,17 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint tests/constraints.txt
 # Tests are handed out two at a time, so that no process is left at the end with a queue of long ones.
-PYTEST := $(BIN)/pytest --numprocesses auto --maxschedchunk 2
+PYTEST := $(BIN)/pytest --numprocesses auto --maxschedchunk 2 --ignore tests/cluster
 AGENTS := tests/agents/node_modules/.installed
 MORE := tests/agents/more
 HUSKY := tests/hooks/node_modules/.installed
+KUBERNETES := tests/cluster/.programs
 PEERS := benchmarks/peers
 KILLS ?= 1000
 LANDINGS ?= 2000
 SEED ?= 0
 REPEATS ?= 3
 
-.PHONY: demo test test-all agents lint wheel crashes landings bench
+.PHONY: demo test test-all test-cluster agents lint wheel crashes landings bench
 
 demo: .venv/.runtime
 	@$(BIN)/outlast demo
@@ -23,6 +24,15 @@ test: .venv/.dev $(if $(shell command -v npm),$(AGENTS))
 
 test-all: .venv/.dev agents
 	$(PYTEST) $(ARGS)
+
+# In one process, which starts one control plane for all of them.
+ifeq ($(shell command -v micromamba)$(wildcard $(KUBERNETES)/.installed)$(CI),)
+test-cluster:
+	@echo "Skipped: the Kubernetes tests need micromamba, to install etcd and Kubernetes from conda-forge."
+else
+test-cluster: .venv/.dev $(KUBERNETES)/.installed
+	$(BIN)/pytest tests/cluster $(ARGS)
+endif
 
 agents: $(AGENTS) $(HUSKY) $(MORE)/node_modules/.installed $(MORE)/.venv/.installed
 
@@ -63,6 +73,12 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml tests/constraints.txt | $(BIN)/python
 	$(PIP) --editable '.[dev]'
 	@touch $@ .venv/.runtime
+
+$(KUBERNETES)/.installed:
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(@D) --override-channels --channel conda-forge \
+		etcd=3.4 kubernetes-server=1.34 kubernetes-client=1.34
+	@touch $@
 
 %/node_modules/.installed: %/package.json
 	cd $* && npm install --no-package-lock --no-audit --no-fund

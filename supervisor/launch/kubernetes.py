@@ -24,6 +24,14 @@ class NoQuota(Exception):
     """The namespace has no room for another pod just now. The text is the cluster's."""
 
 
+class NoKubectl(Unreachable):
+    pass
+
+
+class NoAnswer(Unreachable):
+    """What was asked of the cluster may or may not have been done."""
+
+
 class PodState(NamedTuple):
     phase: Literal["pending", "ready", "ended", "deleted"]
     why: str = ""
@@ -98,6 +106,8 @@ class Kubectl:
         convert = ("patch", "--local", "--filename=-", "--type=merge", "--patch={}", "--output=json")
         try:
             converted = await self._run(*convert, stdin=text)
+        except NoKubectl:
+            raise
         except Unreachable as error:
             raise Unreachable(f"Mend the pod template {template}. {error}") from None
         with suppress(ValueError):  # it prints one object for each document
@@ -119,11 +129,11 @@ class Kubectl:
                 process_group=0,  # with its login plugin, if it has one
             )
         except OSError as error:
-            raise Unreachable(f"Cannot start `kubectl`: {error.strerror}. Put it on the PATH") from None
+            raise NoKubectl(f"Cannot start `kubectl`: {error.strerror}. Put it on the PATH") from None
         try:
             output, errors = await asyncio.wait_for(child.communicate(stdin), CALL_LIMIT)
         except TimeoutError:
-            raise Unreachable(f"kubectl {args[0]}: no answer in {CALL_LIMIT} s") from None
+            raise NoAnswer(f"kubectl {args[0]}: no answer in {CALL_LIMIT} s") from None
         finally:
             if child.returncode is None:
                 with suppress(ProcessLookupError):

@@ -4,9 +4,9 @@ import asyncio
 import os
 import signal
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..core import events as e
@@ -15,34 +15,37 @@ from ..protocol import messages as m
 from ..protocol.text import headline
 from ..protocol.types import Process
 from ..protocol.version import VERSION
-from ..settings.config import WorkerSettings
-from ..system import packs
+from ..system import packs, usage
 from ..system.git import filters_in_use, git
 from ..worker.pack_transfer import PackTransfer
 from .contract import ARRIVAL, Unreachable, WorkerHandle, WorkerLost
 from .processes import GOODBYE, WorkerProcess, WorkerProcesses
 
 ENDING = 5.0  # seconds for a worker that has given us up to end its processes
+CLEAN_UP = 20.0  # seconds for a launcher that is no longer wanted to give back what it took
 
 
 @dataclass(frozen=True)
 class PipeLauncher:
     processes: WorkerProcesses
     name: str
-    settings: WorkerSettings
+    command: Sequence[str]
+    silence: float
+    variables: Mapping[str, str] = field(default_factory=dict[str, str])  # for the command
 
     async def launch(self, place: JobPaths, env: Mapping[str, str]) -> WorkerHandle:
-        command = self.settings.command
         Path(place.folder).mkdir(parents=True, exist_ok=True)
         with launcher_log(place).open("wb") as log:
             try:
-                child, process = await self.processes.spawn(place, env, command, stderr=log)
+                child, process = await self.processes.spawn(
+                    place, {**env, **self.variables}, self.command, stderr=log
+                )
             except OSError as error:
-                why = f"Cannot start `{command[0]}`: {error.strerror}. Mend workers.{self.name}.command"
-                raise Unreachable(why) from None
+                why = f"Cannot start `{self.command[0]}` for {self.name}: {error.strerror}"
+                raise Unreachable(f"{why}. Install it, or mend the configuration") from None
         assert child.stdout and child.stdin
         spawned = WorkerProcess(self.processes, place, process, child.stdout, child.stdin)
-        return RemoteWorker(child, spawned, env, self.name, self.settings.silence)
+        return RemoteWorker(child, spawned, env, self.name, self.silence)
 
 
 class RemoteWorker:
@@ -66,6 +69,7 @@ class RemoteWorker:
         self._shared: set[str] = set()  # objects that both ends have
         self._waiting: deque[tuple[m.FromWorker, bytes]] = deque()  # what came while a pack was fetched
         self._timeout = ARRIVAL
+        self._insisting: asyncio.TimerHandle | None = None
         self._broken = False
         self._gone = False  # its host has said that all its processes have ended
 
@@ -73,10 +77,16 @@ class RemoteWorker:
         self._spawned.send(message, payload)
 
     def kill(self) -> None:
-        """Kill the launcher with what it started, which would hold the pipe open."""
-        with suppress(ProcessLookupError, PermissionError):
-            if self._launcher.returncode is None:
-                os.killpg(self._launcher.pid, signal.SIGKILL)
+        """Ask the launcher to end, and insist later. What it started would hold the pipe open, so that ends too."""
+        if not self._insisting:
+            self._signal_launcher(signal.SIGTERM)
+            self._insisting = asyncio.get_running_loop().call_later(
+                CLEAN_UP, self._signal_launcher, signal.SIGKILL
+            )
+
+    def _signal_launcher(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):  # while a group has members, its id is not reused
+            os.killpg(self._launcher.pid, number)
 
     async def connect(self, timeout: float) -> JobPaths:
         self._timeout = timeout
@@ -115,13 +125,15 @@ class RemoteWorker:
             async with asyncio.timeout(GOODBYE):
                 while not self._broken and not self.connecting:
                     await self._frame()
-        await self._spawned.clean_up(child, in_good_order=self._gone and await self._exits_cleanly())
-        return self._gone
-
-    async def _exits_cleanly(self) -> bool:
+        if not self._gone and not self._spawned.stdout.at_eof():
+            self.kill()
         with suppress(TimeoutError):
-            return await asyncio.wait_for(self._launcher.wait(), GOODBYE) == 0
-        return False
+            await asyncio.wait_for(self._launcher.wait(), CLEAN_UP)
+        if self._insisting:
+            self._insisting.cancel()
+        await self._spawned.clean_up(child, in_good_order=self._gone and self._launcher.returncode == 0)
+        Path(self._place.folder, usage.REPORT).unlink(missing_ok=True)
+        return self._gone
 
     async def _read_greeting(self) -> None:
         """A login script may print things first."""
@@ -158,8 +170,10 @@ class RemoteWorker:
             raise WorkerLost from None
 
     async def _next(self) -> tuple[m.FromWorker, bytes]:
-        while isinstance((frame := await self._frame())[0], m.Heartbeat):
+        while isinstance(message := (frame := await self._frame())[0], m.Heartbeat | m.Processes):
             self.connecting, self._timeout = False, self.silence
+            if isinstance(message, m.Processes):
+                usage.save_report(self._place.folder, self.name, message.rows)
         return frame
 
     async def _frame(self) -> tuple[m.FromWorker, bytes]:

@@ -1,21 +1,22 @@
 """The one worker that a job has at a time: getting it, giving it orders, serving it, and letting it go."""
 
 import asyncio
+import os
+import tempfile
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
+from pathlib import Path
+from typing import IO, TypeVar
 
 from ..core import brief, policy, recording, setup
-from ..launch.contract import ARRIVAL, Launcher, Unreachable, WorkerError, WorkerHandle
-from ..launch.local import LocalLauncher
-from ..launch.pipe import PipeLauncher
+from ..launch.contract import ARRIVAL, WorkerError, WorkerHandle
 from ..protocol import messages as m
 from ..protocol.live import Live
 from ..protocol.types import LOCAL, Process, Refusal
 from ..settings import approvals
 from ..settings.config import SandboxSettings
 from ..store import brief_inputs
-from . import moved_checkouts, orders
+from . import agent_reading, launchers, moved_checkouts, orders
 from .live_job import LiveJob
 from .pending_requests import PendingRequests
 
@@ -25,6 +26,8 @@ R = TypeVar("R", bound=m.Result)
 
 
 class WorkerConnection:
+    _archive: IO[bytes]  # during `fetch_files`
+
     def __init__(self, live: LiveJob, requests: PendingRequests) -> None:
         self.handle: WorkerHandle | None = None
         self.timed_out = False  # the kill timer has killed the worker
@@ -32,12 +35,14 @@ class WorkerConnection:
         self._live, self._requests = live, requests
         self._worktree_open = False
         self._kept = False  # the worker has finished an attempt, and has had no order since
+        self._to_tidy = False
         self._terms: tuple[dict[str, str], m.Assign] | None = None
         self._agent_knows: int | None = None  # the last step passed on to the agent, while one works
         self._kill_timer: asyncio.TimerHandle | None = None
 
-    async def connect(self, name: str, timeout: float = ARRIVAL) -> WorkerHandle:
-        """Get a worker of that name, in place of any other."""
+    async def connect(self, name: str, timeout: float = ARRIVAL, *, to_tidy: bool = False) -> WorkerHandle:
+        """Get a worker of that name, in place of any other. One that is `to_tidy` is wanted though the job stops."""
+        self._to_tidy = to_tidy
         if self.handle and self.handle.name == name and not self._kept:
             return self.handle
         await moved_checkouts.follow(self._live)
@@ -49,7 +54,7 @@ class WorkerConnection:
         await shared.journal.flush()  # a job that a crash could still take back must leave no folder
         await shared.processes.end_leftovers(plan.place, self._attempts_child())
         self._terms = _, assignment = self._terms_for(name)
-        self.handle = worker = await self._launcher(name).launch(plan.place, self._live.env)
+        self.handle = worker = await launchers.for_worker(self._live, name).launch(plan.place, self._live.env)
         if worker.connecting:
             self.pass_on_stop()  # one may have come while there was nobody to tell
         place = await worker.connect(timeout)
@@ -110,12 +115,24 @@ class WorkerConnection:
     async def order(self, order: m.Order, expected: type[R]) -> R:
         """Have the worker that is connected, or else a local one, carry an order out."""
         await self._live.shared.journal.flush()  # what is intended is on disk before the deed
-        worker = await self.connect(self.handle.name if self.handle else LOCAL)
+        worker = await self.connect(self.handle.name if self.handle else LOCAL, to_tidy=self._to_tidy)
         self._send_writable(worker)
         worker.send(order)
         result = await self._serve(worker)
         assert isinstance(result, expected)
         return result
+
+    async def fetch_files(self, paths: list[str], archive: Path) -> list[str]:
+        """Save those of the worker's files as a tar file. Returns the paths that it had."""
+        archive.parent.mkdir(exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=archive.parent) as self._archive:
+            sent = await self.order(m.SendFiles(paths=paths), m.FilesSent)
+            if sent.paths:
+                self._archive.flush()
+                await asyncio.to_thread(os.fsync, self._archive)
+                archive.unlink(missing_ok=True)
+                archive.hardlink_to(self._archive.name)
+        return sent.paths
 
     async def attempt(self, order: m.AttemptOrder) -> m.AttemptOver | m.TurnEnded:
         """Like `order`, for one that can be stopped and steered."""
@@ -159,7 +176,7 @@ class WorkerConnection:
             self.handle.send(m.StopAttempt(gently=how == "gently"))
             if how == "now":
                 self.arm_kill_timer()
-        elif self.handle.connecting and policy.gives_up_connecting(job):
+        elif self.handle.connecting and not self._to_tidy and policy.gives_up_connecting(job):
             self.handle.kill()
 
     def arm_kill_timer(self) -> None:
@@ -177,14 +194,6 @@ class WorkerConnection:
         if self.handle and policy.may_kill_worker(self._live.job):
             self.timed_out = True
             self.handle.kill()
-
-    def _launcher(self, name: str) -> Launcher:
-        processes = self._live.shared.processes
-        if name == LOCAL:
-            return LocalLauncher(processes)
-        if settings := self._live.settings().workers.get(name):
-            return PipeLauncher(processes, name, settings)
-        raise Unreachable(f"The configuration has no [workers.{name}]")
 
     def _send_writable(self, worker: WorkerHandle) -> None:
         """Before each order, since a worker may have been waiting while a person answered."""
@@ -220,6 +229,8 @@ class WorkerConnection:
                     await self._requests.on_request(worker, message)
                 case m.LiveText():
                     self._show_live_text(message)
+                case m.ArchivePiece():
+                    self._archive.write(payload)
                 case m.Query():
                     await self._answer(worker, message)
                 case m.OrderFailed():
@@ -230,8 +241,12 @@ class WorkerConnection:
                     raise WorkerError(f"its worker sent a {message.type} out of turn")
 
     async def _answer(self, worker: WorkerHandle, query: m.Query) -> None:
+        live = self._live
         try:
-            found = await self._live.read(partial(orders.answer_query, job=self._live.job.id, query=query))
+            if query.what == "command":
+                found = await agent_reading.run_command(live.shared.home, live.job.id, query.key)
+            else:
+                found = await live.read(partial(orders.answer_query, job=live.job.id, query=query))
         except Refusal as refusal:
             worker.send(m.Response(refused=True), str(refusal).encode())
         else:

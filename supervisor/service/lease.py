@@ -11,7 +11,7 @@ from pathlib import Path
 from ..core import pools
 from ..core.job import Job
 from ..launch.contract import Unreachable, WorkerError, WorkerLost
-from ..launch.kubernetes import Cluster, Kubectl, NoQuota, PodState
+from ..launch.kubernetes import Cluster, Kubectl, NoAnswer, NoQuota, PodState
 from ..protocol.types import LOCAL, Refusal
 from ..settings.workers import KubernetesSettings, WorkerSettings
 from ..store.leases import Lease
@@ -107,6 +107,14 @@ class JobLease:
                 self._live.append(pools.pod_released(lease.pod, notices))
         self._pools.remove(lease)
 
+    async def _give_up(self, lease: Lease) -> None:
+        """The job is to work elsewhere, and a cluster that does not answer must not hold it back."""
+        try:
+            await self._release(lease)
+        except Unreachable as error:
+            self._pools.remove(lease)
+            self._live.append(pools.pod_kept(lease.pod, str(error)))
+
     # Hosts
 
     async def _get_host(self, pool: str, hosts: list[str], slots: int) -> str | None:
@@ -114,7 +122,7 @@ class JobLease:
         if lease := self.held:
             if lease.pool == pool and lease.host in hosts:
                 return None
-            await self._release(lease)  # the configuration has changed
+            await self._give_up(lease)
         now, down = time.time(), self._pools.outages[pool]
         taken = Counter(lease.host for lease in self._pools.in_pool(pool))
         host = pools.choose_host(self._job, hosts, slots, taken, down, now)
@@ -145,8 +153,8 @@ class JobLease:
 
     async def _get_pod(self, pool: str, slots: int | None, kubernetes: KubernetesSettings) -> str | None:
         """Gives why the job must wait, if so."""
-        if (lease := self.held) and (lease.pool != pool or not lease.pod):
-            await self._release(lease)  # the configuration has changed
+        if (lease := self.held) and not _is_in(lease, pool, kubernetes):
+            await self._give_up(lease)
         if (lease := self.held) and (state := await self._state_of(lease, time.monotonic())):
             self._pools.leave_line(self._job.id)
             if state.phase == "ready":
@@ -167,7 +175,14 @@ class JobLease:
             return BEHIND
         lease = self.held or await self._name_pod(pool, kubernetes)
         template = self._live.shared.home.config.parent / Path(kubernetes.pod).expanduser()
-        await self._kubectl(lease).create(template, lease.pod, self._pools.store_label, lease.job)
+        try:
+            await self._kubectl(lease).create(template, lease.pod, self._pools.store_label, lease.job)
+        except (NoQuota, Unreachable) as error:
+            if not isinstance(
+                error, NoAnswer
+            ):  # there is no pod, and we may not even be allowed to delete one
+                self._pools.remove(lease)
+            raise
         faults.reach("lease.acquired")
         self._pod_is_new = True
         self._pools.leave_line(self._job.id)
@@ -201,6 +216,11 @@ class JobLease:
     def _wake_after(self, waiting: Coroutine[None, None, None]) -> None:
         self._alarm = self._live.shared.tasks.create_task(waiting)
         self._alarm.add_done_callback(lambda alarm: alarm.cancelled() or self._wake())
+
+
+def _is_in(lease: Lease, pool: str, kubernetes: KubernetesSettings) -> bool:
+    named = kubernetes.context in ("", lease.context) and kubernetes.namespace in ("", lease.namespace)
+    return bool(lease.pod) and lease.pool == pool and named
 
 
 class PodEnded(Unreachable):

@@ -87,6 +87,8 @@ def answer_query(reader: Reader, job: int, query: m.Query) -> bytes:
             return brief.brief(brief_inputs.gather(reader, job, reader.latest(job))).encode()
         case "notes":
             return json.dumps([asdict(note) for note in reader.notes(job, reader.latest(job))]).encode()
+        case "command":
+            raise AssertionError("agent_reading answers it")
 
 
 def _checks(reader: Reader, job: Job, settings: Settings, limits: Limits) -> m.RunCommands:

@@ -52,7 +52,8 @@ class Pools:
     def remove(self, lease: Lease) -> None:
         del self.leases[lease.job]
         self._journal.execute(leases.remove(lease))
-        self._wake_first(lease.pool)
+        if self._first(lease.pool) != lease.job:
+            self._wake_first(lease.pool)
 
     def join_line(self, job: int, pool: str, wake: Callable[[], None]) -> bool:
         """True if it is the job's turn, which goes to the oldest. `wake` is called when that may have changed."""

@@ -9,7 +9,9 @@ from typing import Self
 from ..core.state import Request
 from ..protocol import messages as m
 
-Instruction = m.Assign | m.Order | m.StopAttempt | m.AllowWrites | m.Steer | m.Pack | m.Fetch
+Instruction = (
+    m.Assign | m.Order | m.StopAttempt | m.StopAtNextCall | m.AllowWrites | m.Steer | m.Pack | m.Fetch
+)
 
 
 class SupervisorConnection:
@@ -38,7 +40,7 @@ class SupervisorConnection:
         self._writer.write(m.frame(message, payload))
         await self._writer.drain()
 
-    def post(self, message: m.OpenRequest | m.LiveText | m.Heartbeat | m.Gone) -> None:
+    def post(self, message: m.OpenRequest | m.LiveText | m.Heartbeat | m.Processes | m.Gone) -> None:
         """Send a small message without waiting."""
         self._writer.write(m.frame(message))
 

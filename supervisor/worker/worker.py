@@ -22,6 +22,8 @@ from .process_tree import ProcessTree
 from .squash import SquashWork
 from .wait import WaitWork
 
+REPORT_EVERY = 3.0  # seconds
+
 
 class Worker:
     _context: WorkerContext  # from the first message on
@@ -66,6 +68,7 @@ class Worker:
                 self._beat_seconds = message.silence / m.BEATS
                 if message.name != LOCAL:
                     group.create_task(self._send_heartbeats())
+                    group.create_task(self._report_processes())
             case m.Pack():
                 self._context.packs.add_piece(message, payload)
             case m.Fetch():
@@ -89,6 +92,10 @@ class Worker:
 
     def _begin(self, order: m.Order) -> Awaitable[m.Result]:
         """An attempt is made here and now, since a `StopAttempt` may be the very next message."""
+        if isinstance(order, m.SendFiles):
+            from .archive import send_files  # only a pod is ever asked
+
+            return send_files(self._context, order)
         if not isinstance(order, m.AttemptOrder):
             return HANDLERS[type(order)](self._context, order)
         self._attempt = Attempt(self._context, order)
@@ -108,6 +115,27 @@ class Worker:
         while True:
             self._supervisor.post(m.Heartbeat())
             await asyncio.sleep(self._beat_seconds)
+
+    async def _report_processes(self) -> None:
+        """For a remote worker, whose processes `ps` cannot see."""
+        from ..system import usage
+
+        while True:
+            await asyncio.sleep(REPORT_EVERY)
+            if (attempt := self._attempt) and not attempt.over:
+                found = await asyncio.to_thread(usage.sample, [(0, self._tree.uid, [pids.myself()])])
+                rows = [
+                    (
+                        row.pid,
+                        row.parent,
+                        row.depth,
+                        attempt.mask(row.command),
+                        row.cpu_percent,
+                        row.memory_mb,
+                    )
+                    for row in found
+                ]
+                self._supervisor.post(m.Processes(rows=rows))
 
     async def _watch_supervisor(self) -> None:
         """Raise EOFError once the supervisor is lost, and meanwhile keep track of our processes.

@@ -62,10 +62,10 @@ class Wire:
 
 
 class Devbox:
-    def __init__(self, user, **env):
+    def __init__(self, user, name="devbox", **env):
         if not (sshd := shutil.which("sshd", path=os.defpath + ":/usr/sbin")) or not shutil.which("ssh"):
             pytest.skip("OpenSSH is not installed: on Debian, `apt-get install openssh-server`")
-        self.user, self.home = user, user.folder / "devbox"
+        self.user, self.home = user, user.folder / name
         self.state = self.home / "state"
         self.home.mkdir()
         for key in ("host", "client"):
@@ -76,7 +76,7 @@ class Devbox:
             "HOME": self.home,
             "PATH": user.env["PATH"],
             "OUTLAST_HOME": self.state,
-            "WHERE": "devbox",
+            "WHERE": name,
             **env,
         }
         settings = {
@@ -100,16 +100,16 @@ class Devbox:
         (self.home / "known").write_text(
             f"[127.0.0.1]:{self.wire.port} {(self.home / 'host.pub').read_text()}"
         )
-        options = {
+        self.options = {
+            "HostName": "127.0.0.1",
+            "Port": self.wire.port,
+            "User": getpass.getuser(),
+            "IdentityFile": self.home / "client",
             "UserKnownHostsFile": self.home / "known",
             "IdentityAgent": "none",
             "IdentitiesOnly": "yes",
         }
-        self.ssh = ["ssh", "-F", "none", "-i", str(self.home / "client"), "-p", str(self.wire.port)]
-        self.ssh += [
-            *(f"-o{key}={value}" for key, value in options.items()),
-            f"{getpass.getuser()}@127.0.0.1",
-        ]
+        self.ssh = ["ssh", "-F", "none", *(f"-o{key}={value}" for key, value in self.options.items()), name]
         self.configure()
 
     def configure(self, *words, silence=30):
@@ -128,3 +128,26 @@ class Devbox:
         self.wire.close()
         self._sshd.terminate()
         self._sshd.wait()
+
+
+class Farm:
+    """Two of those, which `ssh` on the person's PATH knows as box1 and box2."""
+
+    def __init__(self, user):
+        self.box1, self.box2 = Devbox(user, "box1"), Devbox(user, "box2")
+        (folder := user.folder / "ssh").mkdir()
+        with (folder / "config").open("w") as config:
+            for box in (self.box1, self.box2):
+                config.write(f"Host {box.home.name}\n")
+                config.writelines(f"  {key} {value}\n" for key, value in box.options.items())
+        # ssh looks for its settings in the account's home folder, whatever HOME is.
+        (folder / "ssh").write_text(f'#!/bin/sh\nexec {shutil.which("ssh")} -F {folder}/config "$@"\n')
+        (folder / "ssh").chmod(0o755)
+        user.env["PATH"] = f"{folder}:{user.env['PATH']}"
+
+    def settings(self, **more):
+        return {"hosts": ["box1", "box2"], **more}
+
+    def close(self):
+        self.box1.close()
+        self.box2.close()

@@ -2,7 +2,6 @@
 
 import os
 import signal
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -117,21 +116,22 @@ def test_a_worker_that_cannot_be_had_blocks_the_job_and_says_why(user, devbox):
     devbox.configure("echo outlast worker 0.0.1")
     assert "devbox has Outlast 0.0.1" in user("resume", job)["reason"]
     user.configure(workers={"devbox": {"command": ["no-such-launcher"]}})
-    assert "Mend workers.devbox.command" in user("resume", job)["reason"]
+    assert "Cannot start `no-such-launcher` for devbox" in user("resume", job)["reason"]
     devbox.configure("echo Welcome to devbox; outlast worker")
     user("resume", job)
     user.ends(job)
     assert user.files(job) == {"where.txt": "devbox\n"}
 
 
-def test_kill_does_not_wait_for_a_launcher_that_hangs(user):
+@pytest.mark.parametrize("stop", [["kill", 1], ["shutdown"]])
+def test_run_does_not_wait_for_a_launcher_and_a_stop_gives_it_time_to_clean_up(user, stop):
     user.plain("a", "touch done")
-    user.configure(workers={"slow": {"command": ["sh", "-c", f"touch {user.folder}/began; sleep 600; true"]}})
-    with ThreadPoolExecutor() as pool:
-        pool.submit(user.run, "a", "--on", "slow")
-        until((user.folder / "began").exists)
-        killing = pool.submit(user, "kill", 1)
-        until(killing.done, "the kill")
-    assert killing.result()["status"] == "paused"
+    clean_up = f"sleep 2; touch {user.folder}/cleaned; exit"  # longer than an agent gets
+    launcher = f"trap '{clean_up}' TERM; touch {user.folder}/began; sleep 600 & wait"
+    user.configure(workers={"slow": {"command": ["sh", "-c", launcher]}})
+    assert user("run", "Work", "--agent", "a", "--on", "slow")["status"] == "queued"
+    until((user.folder / "began").exists)
+    user(*stop)
+    assert (user.folder / "cleaned").exists()
     user("resume", 1, "--on", "local")
     user.ends(1)
