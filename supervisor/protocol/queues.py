@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class QueueView:
     """What the last poll found. One with no name stands for a repository's other pull requests."""
 
-    repo: str
+    repo: str  # empty for a problem of config.toml itself
     name: str
     open: int  # jobs
     most: int | None

@@ -71,7 +71,7 @@ class Poller:
         try:
             self._configured = await asyncio.to_thread(queue_settings.configured, home, self._here)
         except Refusal as refusal:
-            self._configured = Configured(self._configured.queues, {(str(home.state), ""): str(refusal)})
+            self._configured = Configured(self._configured.queues, {("", ""): str(refusal)})
 
     async def _watched(self) -> dict[Place, list[int]]:
         """Each place's open jobs. One whose queue is no longer configured is watched like any pull request."""
@@ -130,7 +130,9 @@ class Poller:
         """A time, a port or another issue's number does not make it another problem."""
         by_kind = {re.sub(r"\d+", "", text): text for text in map(self._masked, reversed(problems))}
         for kind, text in by_kind.items():
-            notification = notifications.of_poll(place[0], self._views[place].title, text)
+            notification = notifications.of_poll(
+                place[0] or str(self._shared.home.state), self._views[place].title, text
+            )
             news.tell_once(self._shared, f"poll {kind}", notification, self._caller.env)
 
     def _masked(self, problem: str) -> str:

@@ -20,7 +20,9 @@ NO_REPOSITORY = (
 
 class Configured(NamedTuple):
     queues: dict[tuple[str, str], QueueSettings]  # by checkout and name
-    problems: dict[tuple[str, str], str]  # the same way; the name is empty if the whole file is at fault
+    problems: dict[
+        tuple[str, str], str
+    ]  # the same way; either is empty if the problem is not just that one's
 
 
 def checkout_of(folder: str) -> str | None:
@@ -58,7 +60,7 @@ def configured(home: Home, here: str | None) -> Configured:
                 running.add(shared)
                 found.queues[repo, name] = queues[name]
     for name in for_here.difference(*named.values()):
-        found.problems[str(home.state), name] = NO_REPOSITORY
+        found.problems["", name] = NO_REPOSITORY
     return found
 
 

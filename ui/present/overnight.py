@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...supervisor.protocol.queues import QueueView
 from ...supervisor.protocol.text import count
-from .wording import cost, line
+from .wording import cost, joined, line
 
 
 def spending(spent: float | None, limit: float | None) -> str:
@@ -25,7 +25,7 @@ def describe(queue: QueueView) -> str:
         state = f"{queue.open} of {count(queue.most, 'job')} open, {count(queue.waiting, 'issue')} waiting."
     else:
         state = f"{count(queue.open, 'job')} watched."
-    return line(f"{queue.title} in {Path(queue.repo).name}: {state}", 1000)
+    return line(f"{joined(' in ', queue.title, Path(queue.repo).name)}: {state}", 1000)
 
 
 def problems(queues: Sequence[QueueView]) -> list[str]:
