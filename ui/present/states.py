@@ -28,7 +28,7 @@ def state(job: JobView) -> State:
         case "completed":
             return State(glyph, _kind_of_completed(job), "yellow" if job.bounced else colour)
         case "waiting":
-            return State(glyph, _kind_of_waiting(job), colour)
+            return State(glyph, _kind_of_waiting(job), colour if job.wake_at else "white")
         case "waiting_on_input":
             return State(glyph, job.request.kind if job.request else "asking", colour)
         case _:
@@ -60,7 +60,9 @@ def why(job: JobView) -> str:
         return f"{line(job.agent)} is at its usage limit"
     if job.status == "paused" or job.waits_for or job.landed:
         return ""
-    return line(_ADVICE.sub("", job.reason or "").strip() or job.pr_url or "").rstrip(".")
+    return line(_ADVICE.sub("", wording.plain_cause(job.reason or "")).strip() or job.pr_url or "").rstrip(
+        "."
+    )
 
 
 def next_command(job: JobView) -> str:
