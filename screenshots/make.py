@@ -1,64 +1,91 @@
-"""Makes the pictures in this folder from a real run of the demo: `python screenshots/make.py [FOLDER]`."""
+"""Makes the pictures in this folder from the jobs in story.py: `python -m screenshots.make [FOLDER]`.
+
+It runs the pinned Claude Code and Codex as the tests do, so `make agents` comes first.
+"""
 
 import asyncio
-import os
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
-from outlast.supervisor.client import demo
-from outlast.ui.tui.app import Outlast
-from outlast.ui.tui.pager import Pager
-from textual.pilot import Pilot
+from tests.support import agents, sealed
+from tests.support.model import Model
+from tests.support.user import User
+from tests.tui.viewer import Viewer, watching
+
+from . import story
+
+SIZE = (132, 36)
 
 
-async def until(pilot: Pilot[None], condition: Callable[[], object]) -> None:
-    async with asyncio.timeout(300):
-        while not condition():
-            await pilot.pause(0.2)
-
-
-async def save(pilot: Pilot[None], path: Path, *texts: str) -> None:
-    """Once the pages in view hold these texts."""
-
-    def shown() -> str:
-        return "\n".join(str(row.text) for pager in pilot.app.screen.query(Pager) for row in pager.rows)
-
-    await until(pilot, lambda: all(text in shown() for text in texts))
-    await pilot.pause(1)
-    svg = pilot.app.export_screenshot(title="outlast demo", simplify=True)
+async def save(you: Viewer, path: Path, *texts: str) -> None:
+    """Once these texts are in view, and syntax colour has had its time."""
+    await you.sees(*texts)
+    you.app.clear_notifications()
+    await you.pilot.pause(2)
+    svg = you.app.export_screenshot(title="outlast", simplify=True)
     if tempfile.gettempdir() in svg:
-        raise SystemExit(f"{path.name} would show a path of this machine.")
+        raise SystemExit(f"{path.name} would show a path of this machine:\n{you.text()}")
     path.write_text(svg, "utf-8")
 
 
-async def photograph(app: Outlast, folder: Path) -> None:
-    main, trace = app.main, app.main.trace
-    async with app.run_test(size=(128, 40)) as pilot:
-        await until(pilot, lambda: app.title == "! outlast: 1 for you, 2 to review")
-        await until(pilot, lambda: main.target and main.target.job.step in trace.steps)
-        *_, half_done, fix = [step.step for step in trace.steps.values() if step.files]
+async def photograph(user: User, folder: Path, finished: int, asking: int, pushing: int) -> None:
+    async with watching(user, SIZE, job=asking, view="talk") as you:
+        await you.sees("Who pays")
+        await you.press("escape")
+        you.main.turn_to(asking, user.step(asking, tool="shell")["step"], view="talk")
+        await you.settled()
+        await you.press("space", "end")
+        await save(you, folder / "talk.svg", "1 failed", "The customer")
 
-        trace.pick(fix)
-        trace.reveal(half_done)
-        await save(pilot, folder / "screen.svg", "[share + 1]")
+        you.main.turn_to(finished, view="review")
+        await you.sees("0 of 6 viewed")
+        await you.press("space")
+        await you.type("/print(\n")
+        await you.press("escape")
+        await you.type("cLeft over from debugging.\n")
+        await you.type("/- self.discount\n")
+        await you.press("escape")
+        await you.type("cShipping is free from 50 euros after the discount, not before it.\n")
+        await you.press("g", "]", "]", ")")
+        await save(you, folder / "review.svg", "S send 2")
 
-        trace.pick(half_done)
-        await pilot.press("s")
-        brief = app.screen.query_one(".preview", Pager)
-        await until(pilot, lambda: brief.rows)
-        lesson = next(n for n, row in enumerate(brief.rows) if "Rounding each share" in str(row.text))
-        brief.action_move(lesson - 2)
-        await save(pilot, folder / "swap.svg", "Rounding each share")
+        you.main.turn_to(finished, user.steps(finished, tool="edit")[3]["step"], view="trace")
+        await save(you, folder / "trace.svg", "def discount")
+        await you.press("s")
+        await save(you, folder / "swap.svg", "Swap job", "Add coupon codes")
+        await you.press("escape")
 
-        await pilot.press("escape", "T", "i")
-        await save(pilot, folder / "inbox.svg", "Wants to run")
+        you.main.turn_to(pushing, view="trace")
+        await you.settled()
+        await you.press("T", "i")
+        await save(you, folder / "inbox.svg", "Wants to run", "1.4.0")
+
+
+def main(folder: Path) -> None:
+    sealed.leave_network()
+    with tempfile.TemporaryDirectory() as name, Model() as model:
+        scratch = Path(name)
+        (programs := scratch / "programs").mkdir()
+        user = User(scratch, sealed.environment(scratch / "home", sealed.link_programs(programs)))
+        user.repo = user.repo.rename(scratch / "shop")
+        user.env |= {"USER": "you", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        for agent, (command, env) in {
+            "claude": agents.claude(model, user.env["HOME"], subscription=True),
+            "codex": agents.codex(model, user.env["HOME"]),
+        }.items():
+            (programs / agent).symlink_to(command[0])
+            user.env |= env
+        user.commit(story.FILES)
+        user.configure(checks=[story.CHECK])
+        try:
+            jobs = [
+                each(user, model) for each in (story.finished, story.asking, story.pushing, story.running)
+            ]
+            asyncio.run(photograph(user, folder, *jobs[:3]))
+        finally:
+            user.leave()
 
 
 if __name__ == "__main__":
-    os.environ.pop("NO_COLOR", None)
-    os.environ |= {"OUTLAST_THEME": "dark", "USER": "you"}
-    with demo.running(pace=0.1) as (client, repo, _):
-        target = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
-        asyncio.run(photograph(Outlast(client, str(repo), demo=True), target))
+    main(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent)

@@ -48,6 +48,13 @@ class Terminal:
     def loses(self, text):
         until(lambda: text not in self.text(), f"{text} to go")
 
+    def comment(self, place, text, *, after):
+        self.press(after, "c")
+        self.sees(f"Comment on {place}")
+        self.press(text, "Enter")
+        self.loses("Comment on")
+        self.sees(f": {text}")
+
 
 @pytest.fixture
 def terminal(user):
@@ -61,13 +68,14 @@ def terminal(user):
 def test_the_whole_story(user, terminal):
     user.scripted("a", write("kept.txt", "first\n"), shell(f"echo half > undone.txt; {user.gate('a')}"))
     user.scripted("b", shell(user.gate("b")), write("new.txt", "second\n"), report())
+    user.configure(checks=["test -e new.txt"])
     terminal.open()
     terminal.press("1", "End")  # typed ahead, before there is a screen
     terminal.sees("No jobs yet.")
     terminal.press("n")
-    terminal.sees("New job in repo", "not installed")
-    terminal.press("Do the", "Enter", "work", "Tab", "Tab", "test -e new.txt", "Enter")
-    terminal.sees("RUNNING", "echo half", "running  ")
+    terminal.sees("New job in repo", "not installed", "test -e new.txt")
+    terminal.press("Do the", "C-j", "work", "Enter")
+    terminal.sees("RUNNING", "echo half", " running ")
     until(lambda: terminal.about("pane_title") == "outlast: 1 running")
 
     terminal.loses("New job in repo")
@@ -82,10 +90,12 @@ def test_the_whole_story(user, terminal):
     terminal.sees("Kill job 1")
     terminal.press("y")
     terminal.loses("Kill job 1")
-    terminal.sees("= paused", "+half", "r resume")
+    terminal.sees("= paused", "r resume")
 
     step = user.step(1, title="kept.txt")["step"]
-    terminal.press("Enter", "Home", *["Down"] * step)
+    terminal.press("Left")
+    terminal.sees("[Trace]", "+half")
+    terminal.press("Home", *["Down"] * step)
     terminal.sees(f"s swap at {step}", "+first")
     terminal.press("s")
     terminal.sees(f"Swap job 1 at step {step}", "current")
@@ -97,7 +107,7 @@ def test_the_whole_story(user, terminal):
     terminal.press("Right", "Enter")
     until(lambda: is_pausing(user, 1))
     user.open_gate("b")
-    terminal.loses("Steps")
+    terminal.loses("[Trace]")
     terminal.press("echo mine > mine.txt; echo $((6 * 7)); sleep 600", "Enter")
     terminal.sees("42")
     until(lambda: terminal.about("pane_current_command") == "sleep")
@@ -112,7 +122,7 @@ def test_the_whole_story(user, terminal):
     terminal.sees("! interrupted", "R resumes all")
     user.open_gate("b")
     terminal.press("r")
-    terminal.sees("+ completed", "verify: passed")
+    terminal.sees("+ to review", "verify: passed")
     assert user.files(1) == {"kept.txt": "first\n", "new.txt": "second\n", "mine.txt": "mine\n"}
     assert user.show(1)["goal"] == "Do the\nwork"
     assert "Keep it short" in user.prompts("b")[0]
@@ -123,7 +133,7 @@ def test_no_color_draws_no_colour_and_a_quit_does_not_wait_for_a_command(user, t
     user.step(start(user, "a"), status="running")
     terminal.press("export NO_COLOR=1", "Enter")
     terminal.open()
-    terminal.sees("* executing", "┏", "▌")
+    terminal.sees("* executing", "[Talk]", "▌")
     assert not re.search(r"\x1b\[(\d+;)*([34][0-8]|9\d|10\d)[;m]", terminal.text("-e"))
     terminal.press("p")
     terminal.sees("pause job 1…")
@@ -169,3 +179,76 @@ def test_takeover_opens_claude_codes_own_interface_on_the_jobs_conversation(user
     terminal.sees("/exit")
     terminal.press("Enter")
     terminal.sees("Your edits to 1 file are step", "exit 0.")
+
+
+def test_a_question_two_rounds_of_review_a_drop_and_a_landing_with_claude_code(user, model, terminal):
+    def finish(summary):
+        return m.mcp("report", verdict="pass", summary=summary, message="Add batches"), m.say("Done.")
+
+    user.identify()
+    prices = "".join(f"PRICE_{number} = {number}\n" for number in range(1, 31))
+    user.commit({"prices.py": prices})
+    options = [{"label": label, "description": f"{label}."} for label in ("Raise", "Its own batch")]
+    question = {
+        "question": "An item is too big?",
+        "header": "Limit",
+        "multiSelect": False,
+        "options": options,
+    }
+    model.play(
+        "claude",
+        m.call(claude=("AskUserQuestion", {"questions": [question]})),
+        m.write("batch.py", 'def batch(items):\n    print("DEBUG")\n    return [items]\n'),
+        m.shell("sed -i 's/= 2$/= 200/; s/= 29$/= 290/' prices.py"),
+        *finish("Added."),
+    )
+    job = start(user, "claude", "Add batches", checks=("python batch.py",))
+    terminal.open()
+    terminal.sees("An item is too big?")
+    terminal.press("Enter")
+    terminal.sees("[Talk]", "2 Its own batch")
+    terminal.sees("Enter send")
+    terminal.press("2", "Enter")
+    until(lambda: user.show(job)["requests"][0]["answer"] == "Its own batch")
+    user.ends(job)
+    assert "Its own batch" in model.heard("claude", 1)
+
+    terminal.sees("checks passed", "Enter send")
+    terminal.press("Escape")
+    terminal.loses("Enter send")
+    terminal.press("d")
+    terminal.sees("0 of 2 viewed", "▌   1 + def batch(items):")
+    terminal.comment("batch.py:2", "Remove this", after="j")
+    terminal.comment("batch.py:1-3", "Give it a docstring", after="kvjj")
+    model.play("claude", m.shell("""sed -i 's/print.*/"Batches."/' batch.py"""), *finish("Mended."))
+    terminal.press("S")
+    terminal.sees("round 2", "[since my review]", '2 +     "Batches."', "└ you, sent: Remove this")
+    assert "prices.py" not in terminal.text()
+    heard = model.heard("claude")
+    assert 'batch.py:2\n```\n    print("DEBUG")\n```\nRemove this' in heard
+    assert "    return [items]\n```\nGive it a docstring" in heard
+
+    terminal.comment("batch.py:2", "Say more", after="j")
+    model.play("claude", m.shell("sed -i 's/Batches./One batch of all./' batch.py"), *finish("Said."))
+    terminal.press("S")
+    terminal.sees("round 3", "[since my review]", "One batch of all.", "└ you, sent: Say more")
+    assert 'batch.py:2\n```\n    "Batches."\n```\nSay more' in model.heard("claude")
+
+    terminal.press("d", "}", "]")
+    terminal.sees("▌  29 - PRICE_29 = 29")
+    terminal.press("X")
+    terminal.sees("Line 29 of prices.py will be put back")
+    terminal.press("y")
+    terminal.loses("PRICE_29 = 290")
+    user.ends(job)
+    terminal.sees("L land")
+
+    terminal.press("L")
+    terminal.sees("Land on main with this message", "PRICE_2 = 200")
+    terminal.press("feat: ", "C-s")
+    terminal.sees("Landed on main")
+    assert user.git("log", "-1", "--format=%s") == "feat: Add batches"
+    assert (user.repo / "prices.py").read_text() == prices.replace("= 2\n", "= 200\n")
+    assert (
+        user.repo / "batch.py"
+    ).read_text() == 'def batch(items):\n    "One batch of all."\n    return [items]\n'

@@ -190,7 +190,7 @@ class Acting:
             who = blamed.agent or f"a {blamed.origin}"
             words = f"It had just said: {line(said.text, 300)}" if said else ""
             news = f"Line {blamed.line} was written at step {blamed.step}, by {who}."
-            self._view.notify(joined(" ", news, words, "d goes back."), timeout=8)
+            self._view.notify(joined(" ", news, words), timeout=8)
             self._sender.navigator.turn_to(history.job, blamed.step, view="talk")
 
     # Finishing
