@@ -31,12 +31,6 @@ def of_job(reader: Reader, job: int, at: int) -> list[RequestView]:
     return [_as_at(_view(row), at) for row in rows]
 
 
-def asking_jobs(reader: Reader) -> set[int]:
-    """The jobs that have a request waiting."""
-    sql = "SELECT job FROM requests INDEXED BY pending_requests WHERE state = 'pending' AND NOT inherited"
-    return {job for (job,) in reader.db.execute(sql)}
-
-
 def last_id(reader: Reader) -> int:
     return reader.db.execute(
         "SELECT coalesce(max(value), 0) FROM counters WHERE name = 'request'"
