@@ -6,12 +6,11 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import lru_cache
 
-from ..core import spec
 from ..core.available_actions import available_actions
 from ..core.checkpoint import GAPS
 from ..protocol.types import MOVING, Process, Step
 from ..protocol.views import AttemptView, FileGap, JobDetail, JobView, StageView, StepGap, TodoItem
-from . import commit_message, effects, requests
+from . import requests
 from .change_sizes import ChangeSize
 from .job_facts import JobFacts, activity
 from .reader import LATEST, Reader
@@ -79,7 +78,8 @@ def summary(reader: Reader, job: int, facts: JobFacts | None = None) -> JobView:
 
 def show(reader: Reader, job: int, at: int | None = None) -> JobDetail:
     """A job with its record, as it stood at a step. None is the latest. `can` and the links are always today's."""
-    from . import diffs  # these two run git, which a listing does without
+    from ..core import spec  # a listing does without these, and starts the sooner
+    from . import commit_message, diffs, effects
     from .change import change_at
 
     step = reader.resolve(job, at)

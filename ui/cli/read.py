@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from ...supervisor.protocol.commands import RetractLesson
 from ...supervisor.protocol.text import count, literal
 from ...supervisor.protocol.types import MOVING, STATUSES, Lesson, Refusal
 from ...supervisor.protocol.views import JobView, ProcessView
@@ -28,7 +27,6 @@ from .output import (
     print_text,
 )
 from .report import print_report
-from .sending import send
 
 RECENT = 86_400  # seconds for which `ls` still lists a job that has ended
 
@@ -145,6 +143,8 @@ def brief(job: int, at: int | None, before: int | None, as_json: bool) -> None:
 def lessons(retract: tuple[int, ...], as_json: bool) -> None:
     """What later jobs are told about this repository."""
     from ...supervisor.client.new_job import repository_of
+    from ...supervisor.protocol.commands import RetractLesson
+    from .sending import send
 
     repo = repository_of(Path.cwd())
     for lesson in dict.fromkeys(retract):
