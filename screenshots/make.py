@@ -46,8 +46,8 @@ async def photograph(user: User, folder: Path, finished: int, asking: int, pushi
         await you.type("cLeft over from debugging.\n")
         await you.type("/- self.discount\n")
         await you.press("escape")
-        await you.type("cShipping is free from 50 euros after the discount, not before it.\n")
-        await you.press("g", "]", "]", ")")
+        await you.type("cDoes shipping count the discount? It should.\n")
+        await you.press(*"j" * 8, ")", ")")
         await save(you, folder / "review.svg", "S send 2")
 
         you.main.turn_to(finished, user.steps(finished, tool="edit")[3]["step"], view="trace")

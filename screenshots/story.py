@@ -133,15 +133,15 @@ def finished(user: User, model: m.Model) -> int:
         "claude",
         m.say("I'll keep coupons in a module of their own.") + m.read(cart),
         m.write("shop/coupons.py", COUPONS),
-        edit(cart, "FREE_SHIPPING_FROM = ", "from .coupons import Coupon\n\nFREE_SHIPPING_FROM = "),
+        edit(cart, "FREE_SHIPPING_FROM = 5", "from .coupons import Coupon\n\nFREE_SHIPPING_FROM = 5"),
         edit(cart, "list)\n", "list)\n    coupon: Coupon | None = None\n"),
         edit(
             cart,
-            "    def total(self) -> int:\n        return self.subtotal() + ",
+            "    def total(self) -> int:\n        return self.subtotal() +",
             "    def discount(self) -> int:\n"
             '        print("coupon:", self.coupon)\n'
             "        return self.coupon.discount(self.subtotal()) if self.coupon else 0\n\n"
-            "    def total(self) -> int:\n        return self.subtotal() - self.discount() + ",
+            "    def total(self) -> int:\n        return self.subtotal() - self.discount() +",
         ),
         m.write("tests/test_coupons.py", COUPON_TEST),
         m.shell("git mv shop/util.py shop/money.py && sed -i 's/\\.util/.money/' shop/receipt.py"),

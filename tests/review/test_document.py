@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from outlast.supervisor.protocol.review import Edit, FileDiff, LineComment
+from outlast.ui.tui.pages import diff as pages
 from outlast.ui.tui.review import drawing, placing, words
 from outlast.ui.tui.review.document import Document, Position
 from outlast.ui.tui.review.drawing import Look
@@ -166,3 +167,32 @@ def test_a_line_within_a_string_that_began_far_above_is_coloured_as_a_string():
     while highlighter.spans(52) is None:
         highlighter.read_on(0)
     assert [highlighter.spans(line) for line in (50, 52)] == [[(range(2), "string")], [(range(2), "keyword")]]
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_a_line_is_compared_with_the_one_that_took_its_place_and_not_with_one_added_above(wide):
+    rows = document(diff(["total = 1"], ["# Why.", "total = 2", "more"]), wide=wide).rows(0)
+    assert [row.new for row in rows if row.has_new and (row.kind == "replaced" or row.twin == 0)] == [1]
+
+
+def test_a_patch_outside_review_names_every_file_too_and_a_rename_once():
+    def added(name, lines):
+        return (
+            f"diff --git a/{name} b/{name}\n--- a/{name}\n+++ b/{name}\n@@ -0,0 +1,{lines} @@\n"
+            + "+x\n" * lines
+        )
+
+    renamed = "diff --git a/old b/new one\nsimilarity index 100%\nrename from old\nrename to new one\n"
+    text = added("Cargo.lock", 40_000) + added("cart.py", 1) + renamed + added("uv.lock", 40_000)
+    folded = "Folded: +40,000 -0. d opens Review, which shows it."
+    rows = [row.text for row in pages.files(text, "diff 1")]
+    assert rows == [
+        "Cargo.lock",
+        folded,
+        "cart.py",
+        "@@ -0,0 +1,1 @@",
+        "+x",
+        "old → new one",
+        "uv.lock",
+        folded,
+    ]

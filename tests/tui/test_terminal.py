@@ -104,7 +104,7 @@ def test_the_whole_story(user, terminal):
 
     terminal.press("t")
     terminal.sees("Take over job 1")
-    terminal.press("Right", "Enter")
+    terminal.press("Right", "C-s")
     until(lambda: is_pausing(user, 1))
     user.open_gate("b")
     terminal.loses("[Trace]")

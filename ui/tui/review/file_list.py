@@ -54,11 +54,13 @@ class FileList(RowPane, can_focus=False):
             ("" if file.edits else no_lines.get(file.kind, "other"), theme.MUTED),
         )
         folder, slash, name = line(file.path).rpartition("/")
-        room = self.room - counts.cell_length - len(name) - (4 if section.viewed or file.old_path else 2)
+        mark = "✓ " if section.viewed else "→ " if file.old_path else "  " if self.room > NARROW else ""
+        room = self.room - counts.cell_length - len(mark) - len(name) - 2
         if len(folder) > room:
             folder, slash = (f"…{folder[len(folder) - room + 1 :]}", "/") if room > 3 else ("", "")
-        mark = ("✓ ", "$success") if section.viewed else ("→ " if file.old_path else "", theme.MUTED)
         path = Content.assemble(
-            mark, (folder + slash, theme.MUTED), (name, theme.MUTED if section.viewed else "")
+            (mark, "$success" if section.viewed else theme.MUTED),
+            (folder + slash, theme.MUTED),
+            (name, theme.MUTED if section.viewed else ""),
         )
         return theme.spread(path, counts, self.room)

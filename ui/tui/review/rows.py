@@ -1,11 +1,13 @@
 """A file's diff as rows: its changed lines, the lines around them, and the gaps between."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from ....supervisor.protocol.review import Edit, FileDiff
 
 CONTEXT = 3  # lines, as in git
+MOST_SHIFT = 20  # lines that may stand before the one that took another's place
 
 Kind = Literal["file", "gap", "same", "removed", "added", "replaced"]
 
@@ -54,7 +56,8 @@ def rows_of(file: FileDiff, *, split: bool, context: int, opened: Iterable[range
     for number, hunk in enumerate(hunks_of(file.edits)):
         for edit in hunk:
             rows += _unchanged(shown, range(new, edit.new.start), old - new)
-            rows += _side_by_side(edit, number) if split else _one_above_other(edit, number)
+            pairs = _pairs(file, edit)
+            rows += _side_by_side(edit, pairs, number) if split else _one_above_other(edit, pairs, number)
             old, new = edit.old.stop, edit.new.stop
     return [*rows, *_unchanged(shown, range(new, len(shown)), old - new)]
 
@@ -94,16 +97,34 @@ def _unchanged(shown: bytearray, lines: range, shift: int) -> Iterator[Row]:
             line += 1
 
 
-def _one_above_other(edit: Edit, hunk: int) -> Iterator[Row]:
+def _pairs(file: FileDiff, edit: Edit) -> Edit:
+    """The lines that took each other's place: the shorter side, and the run of the longer that begins most like it."""
     old, new = edit
-    for index, line in enumerate(old):
-        yield Row("removed", line, new.start, hunk, new[index] if index < len(new) else None)
-    for index, line in enumerate(new):
-        yield Row("added", old.stop, line, hunk, old[index] if index < len(old) else None)
+    size, spare = min(len(old), len(new)), abs(len(old) - len(new))
+
+    def shifted(by: int) -> Edit:
+        return Edit(old[by : by + size], new) if len(old) > size else Edit(old, new[by : by + size])
+
+    def likeness(pairs: Edit) -> int:
+        letters = zip(file.old[pairs.old[0]].lstrip(), file.new[pairs.new[0]].lstrip(), strict=False)
+        return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], letters))
+
+    if not size or not spare:
+        return shifted(0)
+    return max(map(shifted, range(min(spare, MOST_SHIFT) + 1)), key=likeness)
 
 
-def _side_by_side(edit: Edit, hunk: int) -> Iterator[Row]:
+def _one_above_other(edit: Edit, pairs: Edit, hunk: int) -> Iterator[Row]:
     old, new = edit
-    yield from (Row("replaced", left, right, hunk) for left, right in zip(old, new, strict=False))
-    yield from (Row("removed", line, new.stop, hunk) for line in old[len(new) :])
-    yield from (Row("added", old.stop, line, hunk) for line in new[len(old) :])
+    became, was = dict(zip(*pairs, strict=True)), dict(zip(pairs.new, pairs.old, strict=True))
+    yield from (Row("removed", line, new.start, hunk, became.get(line)) for line in old)
+    yield from (Row("added", old.stop, line, hunk, was.get(line)) for line in new)
+
+
+def _side_by_side(edit: Edit, pairs: Edit, hunk: int) -> Iterator[Row]:
+    old, new = edit
+    yield from (Row("removed", line, new.start, hunk) for line in range(old.start, pairs.old.start))
+    yield from (Row("added", old.start, line, hunk) for line in range(new.start, pairs.new.start))
+    yield from (Row("replaced", left, right, hunk) for left, right in zip(*pairs, strict=True))
+    yield from (Row("removed", line, new.stop, hunk) for line in range(pairs.old.stop, old.stop))
+    yield from (Row("added", old.stop, line, hunk) for line in range(pairs.new.stop, new.stop))
