@@ -52,7 +52,7 @@ def in_full(snapshot: Snapshot, number: int) -> Iterator[Row]:
             "Answers": [Row(option, gutter=f"{key}  ") for key, option in enumerate(options, 1)],
             "The agent's record": [Row(request.record)] if request.record else [],
             "Done so far": [Row(text, gutter="- ") for text in request.done],
-            "The change": bounded(request.diff, f"diff {job}", diff.patch) if request.diff else [],
+            "The change": diff.files(request.diff, f"diff {job}") if request.diff else [],
         }
     )
 

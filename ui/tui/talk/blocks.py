@@ -226,15 +226,13 @@ def _opened(snapshot: Snapshot, step: Step, text: str, result: str, job: int) ->
 
 
 def _diff(snapshot: Snapshot, job: int, step: int) -> list[Row]:
-    from ..pages.diff import patch
+    from ..pages.diff import files
 
     try:
         text = snapshot.step_diff(job, step).text
     except EXPECTED_ERRORS as error:
         return [Row(line(str(error), 600), "$error")]
-    kept = middle_cut(text, MOST)
-    cut = [Row("The middle is cut. Y copies the whole.", "bold $warning")] if kept != text else []
-    return [*cut, *patch(kept.removesuffix("\n").split("\n"))]
+    return list(files(text, f"diff {job} {step}"))
 
 
 def _drawn(row: Row, room: int) -> Content:
