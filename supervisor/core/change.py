@@ -36,6 +36,10 @@ class JobChange:
         return hashlib.sha256(ascii((self.base, files)).encode()).hexdigest()
 
     @property
+    def is_empty(self) -> bool:
+        return not self.files and not self.left_out
+
+    @property
     def paths(self) -> list[str]:
         return [change.path for change in self.files]
 

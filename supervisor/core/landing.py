@@ -124,6 +124,8 @@ def stop_for_new_doubts(job: Job, found: Sequence[doubts.Doubt]) -> list[e.Event
 
 def tree_merged(job: Job, before: str, merged: JobChange) -> list[e.Event]:
     """After a clean merge. `before` is the digest that the change had: an approval of that holds for this."""
+    if job.queued and job.landing and merged.is_empty:  # the queue says so, and asks nobody
+        return [e.LandingUpdated(landing=None), *back_to(job.landing.rest)]
     events: list[e.Event] = []
     if job.progress.approved_tree == before != merged.digest:
         events.append(e.StageChanged(progress=replace(job.progress, approved_tree=merged.digest)))

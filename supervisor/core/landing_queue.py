@@ -69,6 +69,14 @@ def needs_a_push(job: Job) -> list[str]:
     return []
 
 
+def why_not_landed(job: Job) -> list[str]:
+    """The notice for a person who has waited for it. One that still waits says why itself."""
+    if job.refusal:
+        return [job.refusal]
+    done = job.landed or job.pull or job.queued or job.hold != "completed"
+    return [] if done else [f"Job {job.id} has left the queue, with nothing landed."]
+
+
 def as_command(job: Job) -> c.Land:
     """The `land` that the queue gives in the person's name."""
     entry = job.queued
@@ -82,7 +90,7 @@ def hold_back(job: Job, change: JobChange, found: Sequence[Doubt]) -> list[e.Eve
     """What happens to a finished job in place of a landing. Empty if that may begin."""
     entry = job.queued
     assert entry
-    if not change.files and not change.left_out:
+    if change.is_empty:
         return [control("queue", "there is nothing to land"), e.QueueUpdated(entry=None)]
     reasons = [str(doubt) for doubt in found if doubt.id not in entry.answered]
     seen_at_gate = job.progress.approved_tree == change.digest
@@ -135,8 +143,8 @@ def turn(job: Job, parents: Mapping[int, Job | None], others: Iterable[Job]) -> 
 def _after_parents(job: Job, parents: Mapping[int, Job | None]) -> list[e.Event] | Behind:
     assert job.landing
     unlanded = [parent for parent in parents.values() if parent and not parent.landed]
-    if not unlanded:
-        return [e.LandingUpdated(landing=replace(job.landing, after=()))]
+    if len(unlanded) < len(parents):
+        return [e.LandingUpdated(landing=replace(job.landing, after=tuple(each.id for each in unlanded)))]
     gone = [parent.id for parent in unlanded if not is_on_its_way(parent)]
     if not gone:
         return Behind([parent.id for parent in unlanded])

@@ -12,6 +12,9 @@ from .reader import LATEST, Reader
 MOST_OVERLAPS = 10  # other jobs that are named for one job
 # Of a row of `jobs`: its work may still land.
 _OPEN = "json_extract(standing, '$.landed') IS NULL AND json_extract(standing, '$.status') != 'cancelled'"
+_JOINED_PARTS = (
+    "SELECT other FROM links WHERE kind = 'part' AND step IS NOT NULL"  # their whole stands for them
+)
 
 
 @dataclass
@@ -79,7 +82,7 @@ def _stale_links(reader: Reader, first: int, last: int) -> Iterator[tuple[int, i
 def _overlaps(reader: Reader, graph: dict[int, Relations]) -> dict[int, list[Overlap]]:
     """A job collides neither with those that it builds on, nor with its rivals, of which only one will land."""
     sql = f"""SELECT job, ledger, repo, json_extract(standing, '$.onto'), path FROM jobs CROSS JOIN touched USING (job)
-        WHERE {_OPEN} AND first != last ORDER BY job, path"""
+        WHERE {_OPEN} AND first != last AND job NOT IN ({_JOINED_PARTS}) ORDER BY job, path"""
     changers = defaultdict[tuple[str, ...], list[int]](list)
     ledgers: dict[int, str] = {}
     for job, ledger, *file in reader.db.execute(sql):

@@ -54,11 +54,12 @@ def detail(reader: Reader, number: int) -> RequestDetail:
         diff = diffs.left_out_lines(change.left_out) + diffs.render(reader, job, change.files)
     planned = {} if change.files else parts.tasks_at(reader, job, at)
     tasks = [f"The part {part.key}:\n{task}" for part, task in planned.items()]
+    editing = f". `outlast amend {job} --parts` edits the plan" if planned and request.about == "gate" else ""
     return RequestDetail(
         **vars(request),
         done=(*_done(reader, job, at, len(change.files)), *tasks),
         diff=diff,
-        next=settled_by(number, request.about) if request.state == "pending" else None,
+        next=settled_by(number, request.about) + editing if request.state == "pending" else None,
     )
 
 

@@ -211,6 +211,15 @@ def test_what_holds_a_queued_job_back(history, change, found, expected):
     assert gist(landing_queue.hold_back(finished, change, found)) == expected
 
 
+def test_a_queued_job_whose_work_the_branch_has_already_asks_nobody():
+    merging = job_after(
+        *COMPLETED, queued(), in_line(5), landing.turn_has_come, e.OperationSet(operation=None)
+    )
+    merged = after(merging, landing.tree_merged(merging, "tree", JobChange("1" * 40)))
+    left = after(merged, landing_queue.hold_back(merged, JobChange("1" * 40), []))
+    assert (left.status, left.queued, left.requests) == ("completed", None, ())
+
+
 def test_a_job_that_is_killed_in_line_is_as_it_was():
     waiting = job_after(*COMPLETED, queued(), in_line(5))
     stopped = after(waiting, commands.stop(waiting, gently=False))

@@ -29,7 +29,7 @@ def where_it_stands(job: JobDetail) -> str:
         until = states.clock(job.wake_at)
         return f"{job.agent} is at its usage limit until {until}. `outlast swap {number} AGENT` goes on now."
     if job.status in ("queued", "planning", "executing", "verifying"):
-        now = f"Its stage is {job.stage}, and its agent {job.agent}."
+        now = wording.reason(job) or f"{job.agent} has it, at the stage {job.stage}."
         return f"{now} `outlast` watches it, and `outlast wait {number}` waits."
     if job.status == "cancelled":
         return f"`outlast resume {number}` takes it up again, and `outlast rm {number}` deletes it."

@@ -83,5 +83,4 @@ async def _await_outcomes(context: CommandContext, runners: list[JobRunner]) -> 
             await runner.live.changed()
         if not runner.job.landed:
             coming.discard(runner.job.id)
-        if runner.job.refusal:
-            context.notices.append(runner.job.refusal)
+        context.notices += landing_queue.why_not_landed(runner.job)
