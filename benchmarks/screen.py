@@ -11,6 +11,7 @@ from .fixtures import crowd
 from .rig import Row, in_turns, percentile, timed
 from .terminal import terminal
 
+OPENED = "nothing to land"  # drawn once the list, and the first job's Review, have been read
 PAGE_UP = "\x1b[5~"
 EMPTY = """
 from textual.app import App
@@ -30,15 +31,19 @@ def run(rig):
 
         ours, empty = in_turns(
             rig.rounds,
-            lambda: _open(user, row, PROGRAM),
+            lambda: _open(user, OPENED, PROGRAM),
             lambda: _open(user, "Nothing here", sys.executable, "-c", EMPTY),
         )
         what = f"Opening the screen on {rig.jobs:,} jobs and {rig.long:,} steps"
         yield Row(what, ours, "ms", empty, "an empty Textual app", 1.5)
 
         with terminal(user, PROGRAM) as screen:
+            screen.expect(OPENED)
+            screen.press(":")
+            screen.expect("An action")
+            screen.press("job 1\r")
             screen.expect(row)
-            screen.press("\rkk")
+            screen.press("kk")
             screen.rest(1)
             talk = [_moved(screen, "k", r"▌ *\d+ ") for _ in range(rig.samples)]
             pages = [_moved(screen, PAGE_UP, r"▌ *\d+ ") for _ in range(min(rig.samples, rig.long // 100))]

@@ -99,7 +99,7 @@ async def test_output_is_live_in_colour_and_masked(user):
         for word, gate in (("SET2", "setup"), ("CALL2", "call"), ("CHECK2", "check")):
             await viewer.sees(rf"│ {word} \x1b[2J [masked $MY_TOKEN]", within="Transcript")
             red, green, _ = viewer.colour(word, viewer.transcript).get_truecolor()
-            assert red > 2 * green
+            assert red > 1.5 * green
             assert "correct-horse" not in user.home.live(job).read_text()
             if gate == "check":
                 await viewer.open("trace")

@@ -17,7 +17,7 @@ from .background import finish_reads
 from .key_names import with_keys
 from .main_screen import MainScreen
 from .sender import CommandSender
-from .theme import DARK, LIGHT
+from .theme import DARK, LIGHT, terminal_colours
 from .view import ViewName
 
 GRACE = 3.0  # seconds that a quit gives a read, or a command which may not have reached the supervisor yet
@@ -41,6 +41,8 @@ class Outlast(App[None]):
         # Textual answers NO_COLOR with shades of grey, unless it is told to use the terminal's own colours.
         super().__init__(ansi_color=True if "NO_COLOR" in client.env else None)
         self.animation_level = "none"
+        self.ansi_theme_dark = terminal_colours(DARK, grey="#7b8391", cyan="#63c5c0")
+        self.ansi_theme_light = terminal_colours(LIGHT, grey="#6a707a", cyan="#0e7478")
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         self.theme = LIGHT.name if client.env.get("OUTLAST_THEME") == LIGHT.name else DARK.name

@@ -71,7 +71,7 @@ class MainScreen(Screen[None]):
         self._read_once = False
         self._chosen: dict[int, tuple[ViewName, str]] = {}  # each job's view, and its group at the time
         self._shown_job: int | None = None
-        self._jump: tuple[int, int | None] | None = None  # a job and step to go to, once its view is there
+        self._jump: tuple[int, int] | None = None  # a job and step to go to, once its view is there
 
     def compose(self) -> ComposeResult:
         yield Static(TOO_SMALL, id="too-small", markup=False)
@@ -117,16 +117,19 @@ class MainScreen(Screen[None]):
 
     def turn_to(self, job: int, step: int | None = None, view: ViewName | None = None) -> None:
         """Without a `view`, a step is shown in Trace, unless Talk is open."""
-        other = job != self.selected
-        if other and self.job_list.filter:
+        if job != self.selected and self.job_list.filter:
             self.job_list.set_filter("")
         if view is None and step is not None:
             view = "talk" if self.panes.inside and self.panes.opened == "talk" else "trace"
         if view:
             self._choose(job, view)
-        self.panes.inside |= other or view is not None
-        self._jump = (job, step)
+        self.panes.inside = True
+        self._jump = None if step is None else (job, step)
         self.job_list.select(job)
+
+    def follow(self) -> None:
+        if view := self.panes.view:
+            view.pick(None)
 
     def _read_board(self, snapshot: Snapshot, _: None) -> Board:
         midnight = time.mktime((*time.localtime()[:3], 0, 0, 0, 0, 0, -1))
@@ -259,7 +262,6 @@ class MainScreen(Screen[None]):
 
     def action_next_for_me(self) -> None:
         if job := self.job_list.next_needing_me():
-            self.panes.inside = True
             self.turn_to(job)
         else:
             self.notify("No job needs you.")

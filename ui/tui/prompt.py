@@ -273,7 +273,7 @@ class Prompt(Vertical):
         """`key` says how the box gets the keys."""
         if (consequence, key) != self._said:
             self._said = (consequence, key)
-            self.box.placeholder = f"> {consequence}"
+            self.box.placeholder = f"> {consequence}" if key else f" {consequence}"
             self.border_title = Content(f" {key} ") if key else None
 
     @property

@@ -61,6 +61,7 @@ class JobNavigator(Protocol):
     @property
     def selected(self) -> int | None: ...
     def turn_to(self, job: int, step: int | None = None, view: "ViewName | None" = None) -> None: ...
+    def follow(self) -> None: ...
     def read_again(self) -> None: ...
 
 
@@ -99,11 +100,17 @@ class CommandSender:
                 for notice in dict.fromkeys(answer.notices):
                     self.app.notify(notice, timeout=8)
                 if submission.follow and answer.jobs and selected in (None, self.navigator.selected):
-                    self.navigator.turn_to(answer.jobs[0])
+                    self._follow(answer.jobs[0], selected)
             elif awaited:
                 self._hand_over_terminal(answer, submission.afterwards)
         del self.in_flight[future]
         self.navigator.read_again()
+
+    def _follow(self, job: int, selected: int | None) -> None:
+        if job == selected:
+            self.navigator.follow()
+        else:
+            self.navigator.turn_to(job)
 
     async def _refused(self, submission: Submission, error: Exception, submitter: Submitter | None) -> None:
         awaited = submitter is not None and submitter.answered(False)

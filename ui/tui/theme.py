@@ -6,6 +6,8 @@ Textual reads a plain string as markup, so all text reaches a widget as `Content
 import time
 from collections.abc import Iterable, Sequence
 
+from rich.terminal_theme import TerminalTheme
+from textual.color import Color
 from textual.content import Content
 from textual.style import Style
 from textual.theme import Theme
@@ -41,6 +43,16 @@ LIGHT = Theme(
     panel="#dfe2e4",
     dark=False,
 )
+
+
+def terminal_colours(theme: Theme, grey: str, cyan: str) -> TerminalTheme:
+    """A program's eight colours, in a theme's shades."""
+    shades = [theme.background, theme.foreground, grey, theme.error, theme.success, theme.warning]
+    shades += [theme.primary, theme.secondary, cyan, theme.foreground]
+    background, foreground, *colours = (Color.parse(shade or "").rgb for shade in shades)
+    return TerminalTheme(background, foreground, colours)
+
+
 MUTED = "$foreground 60%"
 FAINT = "$foreground 35%"
 KEY = HEADING = "bold $primary"

@@ -211,7 +211,7 @@ class Trace(RowPane):
         if which or hints:
             hints.append("Esc clears")
         hints.append("following" if self.following else "End follows")
-        self.label(Content.assemble((title, "bold"), (f" · {' · '.join(hints)}", theme.MUTED)), None)
+        self.label(Content.assemble((f" {title}", "bold"), (f" · {' · '.join(hints)} ", theme.MUTED)), None)
 
     def _reveal_cursor(self) -> None:
         self.reveal(self.virtual_size.height - 1 if self.following else bisect_left(self._order, self.cursor))

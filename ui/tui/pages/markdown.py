@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from io import StringIO
+from itertools import pairwise
 
 from rich.console import Console
 from rich.markdown import Markdown
@@ -25,7 +26,9 @@ def rendered(text: str, width: int) -> list[Content]:
         token.type = AS_TEXT.get(token.type, token.type)
     console = Console(file=StringIO(), width=width, theme=STYLES)
     lines = console.render_lines(document, console.options.update(width=width), pad=False)
-    return [Content.assemble(*map(_part, line)).rstrip() for line in lines]
+    drawn = [Content.assemble(*map(_part, line)).rstrip() for line in lines]
+    # Rich pads blocks with blank lines, which add up.
+    return [line for before, line in pairwise([Content(), *drawn]) if line.plain or before.plain]
 
 
 def _part(segment: Segment) -> tuple[str, str]:

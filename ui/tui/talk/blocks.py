@@ -40,11 +40,15 @@ class Line:
     head: "Block | None" = None  # its end is drawn late, since it has a clock
 
 
+GAP = Line(Content())
+
+
 class Block(NamedTuple):
     step: Step
     lines: list[Line]
     folds: bool = False
     expanded: bool = False
+    by_person: bool = False
 
 
 class Look(NamedTuple):
@@ -60,7 +64,7 @@ def block(snapshot: Snapshot, step: Step, look: Look) -> Block:
     text, result = snapshot.step_texts(look.job, step.step)
     if said := _said(snapshot, step, text, look):
         lines = [Line(_faded(each, step), step.step) for each in _speech(said, look.width)]
-        return Block(step, [Line(Content()), *lines])
+        return Block(step, [GAP, *lines], by_person=said.style == PERSON)
     made = Block(step, [], _folds(step, text, result), look.expanded)
     made.lines.append(Line(_title(made), step.step, made))
     rows = (

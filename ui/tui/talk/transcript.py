@@ -172,10 +172,13 @@ class Transcript(RowPane):
         request = self._target.request if self._target else None
         self._order = [step for step in self.blocks if not request or step != request.step]
         self.lines, self._starts = [], []
-        for step in self._order:
+        after_person = False
+        for block in map(self.blocks.__getitem__, self._order):
             self._starts.append(len(self.lines))
-            self.lines += self.blocks[step].lines
-            self.lines += self._printed(self.blocks[step])
+            if after_person and block.lines[0] is not blocks.GAP:  # or the calls would look like theirs
+                self.lines.append(blocks.GAP)
+            self.lines += [*block.lines, *self._printed(block)]
+            after_person = block.by_person
         self._starts.append(len(self.lines))
         if self._target and self._loaded and not self._loaded.more_after:
             if self._live.message:
