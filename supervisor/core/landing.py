@@ -35,7 +35,7 @@ HOW_TO_RESOLVE = "Leave no markers. A file that has none must be edited, deleted
 class InLine(NamedTuple):
     """Where a landing stands among the others."""
 
-    place: int
+    place: float
     after: Sequence[int] = ()  # the jobs that it comes after, and that are on their way to land
 
 

@@ -43,7 +43,7 @@ def is_worth_awaiting(job: Job, coming: Container[int]) -> bool:
 
 
 def enqueue(
-    job: Job, command: c.QueueLandings, place: int, *, pr: bool, told: Sequence[Doubt]
+    job: Job, command: c.QueueLandings, place: float, *, pr: bool, told: Sequence[Doubt]
 ) -> list[e.Event]:
     """`told` are the doubts that the person has let pass. A job that is queued again keeps its place."""
     earlier = job.queued
@@ -58,7 +58,7 @@ def enqueue(
         answered=tuple(doubt.id for doubt in told),
         merged_at=earlier.merged_at if earlier else None,
     )
-    step = control("queue", f"queued to land on {entry.onto}")
+    step = control("queue", f"queued to {'become a pull request' if pr else 'land'} on {entry.onto}")
     return [*([] if earlier else [step]), e.QueueUpdated(entry=entry)]
 
 
@@ -162,7 +162,7 @@ def _is_ahead(other: Job, job: Job) -> bool:
     return same_branch and _rank(other) < _rank(job)
 
 
-def _rank(job: Job) -> tuple[int, int]:
+def _rank(job: Job) -> tuple[float, int]:
     """One whose turn has come is before all that wait."""
     assert job.landing
     return -1 if job.landing.place is None else job.landing.place, job.id

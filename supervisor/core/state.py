@@ -143,7 +143,7 @@ class Landing:
     tree: str | None = None  # the digest of the change that is to land
     base: str | None = None  # the branch's tip, once that is merged
     keep_commits: bool = False
-    place: int | None = None  # in the line for its branch, until its turn has come. The lowest is first
+    place: float | None = None  # in the line for its branch, until its turn has come. The lowest is first
     after: tuple[int, ...] = ()  # the jobs that must land before it joins that line
 
 
@@ -151,7 +151,7 @@ class Landing:
 class QueuedLanding:
     """A person's wish that the job should land whenever it is finished."""
 
-    place: int  # which it keeps, however often it goes back to its agent
+    place: float  # a time, which it keeps however often it goes back to its agent
     onto: str
     pr: bool = False
     message: str | None = None  # None is the agent's

@@ -39,7 +39,7 @@ async def sync(context: CommandContext, command: c.Sync) -> list[JobRunner]:
 
 
 async def land(context: CommandContext, command: c.Land) -> list[JobRunner]:
-    job, place = context.jobs.runner(command.job).job, time.time_ns()
+    job, place = context.jobs.runner(command.job).job, time.time()
     landing_checks.require_work(job)
     runner = await context.jobs.when_idle(job.id)
     await record_edits(context, runner)
@@ -89,7 +89,7 @@ async def find_doubts(
 
 
 async def begin(
-    context: CommandContext, runner: JobRunner, command: c.Land, found: Found, place: int, *, as_pull: bool
+    context: CommandContext, runner: JobRunner, command: c.Land, found: Found, place: float, *, as_pull: bool
 ) -> None:
     """Put a job whose doubts are answered in line."""
     job = runner.job

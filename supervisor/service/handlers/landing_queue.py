@@ -23,11 +23,11 @@ class Prepared(NamedTuple):
 async def queue_landings(context: CommandContext, command: c.QueueLandings) -> list[JobRunner]:
     """No job is queued unless all can be."""
     given = [(await context.jobs.when_idle(job)).job for job in dict.fromkeys(command.jobs)]
-    first_place = time.time_ns()
+    first_place = time.time()
     prepared = [await _prepare(context, command, job.id) for job in landing_queue.parents_first(given)]
     await _confirm(context, prepared)
     for index, (runner, landing_command, as_pull, found) in enumerate(prepared):
-        told, place = found.doubts if found else [], first_place + index
+        told, place = found.doubts if found else [], first_place + index / 1e6
         entry = landing_queue.enqueue(runner.job, command, place, pr=as_pull, told=told)
         if found and runner.job.hold != "completed":  # the queue itself takes only completed jobs
             await one_landing.begin(context, runner, landing_command, found, place, as_pull=as_pull)
