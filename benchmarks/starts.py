@@ -43,7 +43,7 @@ def land(rig):
     with rig.user() as user:
         commit_files(user, rig.files)
         user.identify()
-        user.git("checkout", "--quiet", BRANCH)
+        user.git("reset", "--hard", "--quiet", BRANCH)
         user.plain("a", f"echo $OUTLAST_JOB >> {path_of(0)}; touch made-$OUTLAST_JOB")
 
         def measure():

@@ -11,7 +11,7 @@ from pathlib import Path
 from ...adapters.write_policy import WritePolicy
 from ..core.checkpoint import JobPaths
 from ..protocol.types import SandboxName
-from ..system.git import GitError, git
+from ..system.git import GitError, common_folder
 from ..system.home import Home
 from . import package_managers, places
 from .bubblewrap import Bubblewrap
@@ -127,7 +127,7 @@ class JobSandbox:
         """The checkout, its git folder, and Outlast's state and configuration."""
         repo, common = self._paths.repo, b".git"
         with suppress(GitError, OSError):  # the checkout may be gone, and a teardown still runs
-            common = git(repo, "rev-parse", "--git-common-dir").removesuffix(b"\n")
+            common = common_folder(repo)
         return _real(repo, Path(repo, os.fsdecode(common)), self._home.state, self._home.config)
 
     def _is_protected(self, path: Path) -> bool:

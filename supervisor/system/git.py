@@ -130,6 +130,11 @@ def status(checkout: Where, *options: str) -> dict[bytes, bytes]:
 
 def common_folder(repo: Folder) -> bytes:
     """Return the git folder that all of a repository's worktrees share."""
+    usual = os.path.join(os.fsencode(repo), b".git")
+    if os.path.isfile(usual + b"/HEAD") and not os.path.exists(
+        usual + b"/commondir"
+    ):  # it is asked very often
+        return os.path.realpath(usual)
     return git(repo, "rev-parse", "--path-format=absolute", "--git-common-dir").removesuffix(b"\n")
 
 

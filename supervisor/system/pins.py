@@ -44,7 +44,9 @@ class Pin:
 
     def objects(self) -> set[str]:
         """Return the objects that are held, whether or not the pin is archived."""
-        refs = self._refs()
+        return self._held_by(self._refs())
+
+    def _held_by(self, refs: dict[str, str]) -> set[str]:
         held = {name for ref, name in refs.items() if ref != self._ref}
         commits = [name for ref, name in refs.items() if ref == self._ref]
         commits += [keep.read_text().split()[-1] for keep in self._keep_files()]
@@ -61,9 +63,10 @@ class Pin:
     def archive(self) -> None:
         """Replace the ref by a kept pack of what the pin needs and the main branch does not have."""
         with self._locked():
-            if not self._refs():
+            if not (refs := self._refs()):
                 return
-            commit, outdated = self._write(set()), self._keep_files()
+            outdated = self._keep_files()
+            commit = refs[self._ref] if refs.keys() == {self._ref} and not outdated else self._write(set())
             mark = f"outlast {self._uid} {commit}"
             with tempfile.TemporaryFile(dir=self._common_dir / "objects", buffering=0) as pack:
                 packs.write(self._repo, [commit], self._lasting_commits(), pack, "--missing=allow-any")
@@ -83,7 +86,8 @@ class Pin:
 
     def _write(self, new: set[str]) -> str:
         """Make the ref hold these objects and those that it held, and return its commit."""
-        held = new | self.objects()
+        refs = self._refs()
+        held = new | self._held_by(refs)
         kinds = packs.kinds(self._repo, [*held, *(name + "^{}" for name in held)])
         if missing := new - kinds.keys():
             raise GitError(f"there is no object {min(missing)}")
@@ -98,7 +102,7 @@ class Pin:
         made = git(self._repo, "commit-tree", tree, *parents, input=message.encode(), env=IDENTITY)
         commit = made.decode().strip()
         git(self._repo, "update-ref", self._ref, commit)
-        self._delete_refs(self._refs().keys() - {self._ref})
+        self._delete_refs(refs.keys() - {self._ref})
         return commit
 
     def _lasting_commits(self) -> list[str]:

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import os
 from collections import deque
+from collections.abc import Iterable
 from typing import Self
 
 from ..core.state import Request
@@ -37,7 +38,11 @@ class SupervisorConnection:
         return cls(reader, asyncio.StreamWriter(transport, protocol, None, loop))
 
     async def send(self, message: m.FromWorker, payload: bytes = b"") -> None:
-        self._writer.write(m.frame(message, payload))
+        await self.send_all([(message, payload)])
+
+    async def send_all(self, messages: Iterable[tuple[m.FromWorker, bytes]]) -> None:
+        """In one write, which wakes the supervisor once."""
+        self._writer.write(b"".join(m.frame(message, payload) for message, payload in messages))
         await self._writer.drain()
 
     def post(self, message: m.OpenRequest | m.LiveText | m.Heartbeat | m.Processes | m.Gone) -> None:

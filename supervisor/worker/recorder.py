@@ -123,8 +123,8 @@ class Recorder:
     async def _send_blobs(self) -> None:
         unsent, self._unsent = self._unsent, []
         self._unsent_bytes = 0
-        for blob, data in unsent:
-            await self._supervisor.send(m.SaveBlob(blob=blob), data)
+        if unsent:
+            await self._supervisor.send_all((m.SaveBlob(blob=blob), data) for blob, data in unsent)
 
     async def _queued(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """Run this after all earlier work. It is finished even if the caller is cancelled, or a scan could be lost."""

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 from contextlib import suppress
 
 from ..core.checkpoint import Nested, Uncovered, path_text
@@ -20,12 +20,13 @@ class Coverage:
     A key is a path, with a slash at the end if it is a folder: ignore rules tell the two apart.
     """
 
-    def __init__(self, repository: Repository, copies: Container[bytes]) -> None:
+    def __init__(self, repository: Repository, copies: Collection[bytes]) -> None:
         self.tracked: set[bytes] = set()  # keys
         self.kept: set[bytes] = set()  # paths
         self._repository, self._root = repository, repository.root
         self._excludes = repository.trusted_dir + b"/excludes"
         self._copies = copies  # paths that count as ignored, whatever git says
+        self._tracked_from: object = None
         self._links: set[bytes] = set()  # the index's submodules
         self._ignored: dict[bytes, bool] = {}
         self._rules: dict[bytes, Stamp] = {}  # each folder's .gitignore
@@ -34,6 +35,9 @@ class Coverage:
 
     def track(self, entries: list[IndexEntry]) -> set[bytes]:
         """Take the index's entries, and return the paths that joined or left."""
+        if (entries, copies := set(self._copies)) == self._tracked_from:
+            return set()
+        self._tracked_from = entries, copies
         self._links = {entry.path for entry in entries if entry.mode == GITLINK}
         keys = (entry.path + b"/" if entry.mode == GITLINK else entry.path for entry in entries)
         previous, self.tracked = self.tracked, _with_folders(key for key in keys if key not in self._copies)

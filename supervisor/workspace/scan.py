@@ -36,6 +36,8 @@ class Scanner:
         self._manifest: dict[bytes, tuple[tuple[int, ...], tuple[object, ...]]] = {}  # signature, File
         self._children: dict[bytes, set[bytes]] = {}  # of each folder that was walked
         self._linked: set[bytes] = set()  # files with other names, through which they change unwatched
+        # A device, and a time by its own clock at which nobody but us had written. Any later write changes a ctime.
+        self.built_before = (-1, 0)
         self.placeholders: set[bytes] = set()  # full paths of those seen, which count as absent
 
     def scan_all(self) -> Tree:
@@ -50,8 +52,9 @@ class Scanner:
             raise WorkspaceError(f"cannot list the worktree {os.fsdecode(self._root)}: make it readable")
         self._walk(top, found)
         self._finish()
-        deleted: Tree = {path: None for path in self._known if path not in found}
-        return self._differing(found) | deleted
+        if found == self._known:
+            return {}
+        return self._differing(found) | dict.fromkeys(self._known.keys() - found.keys())
 
     def scan_paths(self, touched: set[bytes]) -> Tree:
         """Return the entries that differ from `known`, given every path touched since the last scan."""
@@ -95,6 +98,7 @@ class Scanner:
     def _walk(self, paths: list[bytes], found: Tree) -> None:
         """Walk a level at a time, so that git is asked once for each and no ignored folder is entered."""
         root, tracked, kept = self._root, self._coverage.tracked, self._coverage.kept
+        known, manifest = self._known, self._manifest
         while paths:
             deeper: list[bytes] = []
             undecided: dict[bytes, tuple[bytes, os.stat_result]] = {}
@@ -103,6 +107,12 @@ class Scanner:
                     status = os.lstat(root + path)
                 except OSError as error:
                     found[path] = files.entry_for_error(error)
+                    continue
+                # Nearly every path is a tracked file that is as it was, so that case goes first.
+                entry = known.get(path)
+                as_it_was = manifest.get(path) == (signature(status), entry) and status.st_nlink == 1
+                if as_it_was and path in tracked and path not in kept:
+                    found[path] = entry
                     continue
                 is_folder = stat.S_ISDIR(status.st_mode)
                 key = path + b"/" if is_folder else path
@@ -146,7 +156,9 @@ class Scanner:
         # The manifest can only confirm the record. Whatever differs gets read, and so gets saved.
         if self._manifest.get(path) == (seen, known):
             return known
+        device, built_at = self.built_before
         settled = time.time_ns() - status.st_ctime_ns > SETTLED_NS
+        settled = settled or (status.st_dev == device and status.st_ctime_ns < built_at)
         entry = self._read_file(path)
         if settled and isinstance(entry, File):
             self._manifest[path] = seen, tuple(entry)

@@ -115,6 +115,11 @@ class Workspace:
             self._read_and_save,
         )
         self._scanner.load_manifest(self._manifest)
+        if self.built:
+            hook_due = os.stat(
+                os.path.join(self._job.folder, worktree.HOOK_DUE)
+            )  # the last file that it wrote
+            self._scanner.built_before = hook_due.st_dev, hook_due.st_ctime_ns
         self._fingerprint: object = None
         self._skipped: dict[bytes, File] = {}  # what a sparse checkout leaves off the disk
         self._saved: set[str] = set()
@@ -263,8 +268,12 @@ class Workspace:
 
     def copy(self, patterns: Sequence[str]) -> list[str]:
         """Copy in the checkout's ignored files that match, and return all copies, new or not."""
-        with self._changing("copy your ignored files"):
-            return [path_text(path) for path in self._copies.make(patterns)]
+        self._require_intact()
+        before, scan_recorded, self._scan_recorded = set(self._copies.paths), self._scan_recorded, False
+        with as_workspace_error("copy your ignored files"):
+            copies = self._copies.make(patterns)
+        self._scan_recorded = scan_recorded and self._copies.paths == before  # or what is covered has changed
+        return [path_text(path) for path in copies]
 
     def open_conflicts(self) -> list[str]:
         """List the conflicts that are not resolved. A `commit` would make them look as if they were."""
