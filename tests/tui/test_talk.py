@@ -61,7 +61,7 @@ async def test_permissions_are_decided_in_place_and_never_unseen(user):
         user.open_gate()
         await asked("touch four")
         await viewer.press("enter")
-        await viewer.sees("A request came while you typed.")
+        await viewer.sees("A request waits.")
     assert answers(user, job) == [
         ("approved", None),
         ("rejected", "Not that"),

@@ -1,6 +1,7 @@
 """The keys."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from textwrap import wrap
 
 from textual.content import Content
 
@@ -13,6 +14,7 @@ from ..sender import CommandSender
 from ..view import VIEWS, ViewName
 from .frame import Reading
 
+TEXT_WIDTH = 55  # columns, which fit a terminal of 80
 MOVING_ABOUT = {
     "↑ ↓ j k": "Move; also PgUp, PgDn, Home and the mouse",
     "End": "Follow the latest step again",
@@ -28,22 +30,27 @@ def keys(sender: CommandSender, opened: ViewName, *, demo: bool) -> Reading:
 
 def _keys(_: Snapshot, opened: ViewName, leaving: str) -> Iterator[Row]:
     """Those of the view that is open come first."""
-    moving = [_row(key, "", does) for key, does in (MOVING_ABOUT | {"q Ctrl+C": leaving}).items()]
     views = {
-        f"In {name.title()}": [_row(key.shown, "", key.help) for key in view_class(name).KEYS if key.shown]
+        f"In {name.title()}": [(key.shown, "", key.help) for key in view_class(name).KEYS if key.shown]
         for name in VIEWS
     }
-    acting = {
-        title: [_row(action.key or ":", action.name, action.help) for action in actions]
-        for title, actions in SECTIONS.items()
-    }
-    replying = [_row(key, "", does) for key, does in prompt.KEYS.items()]
     own = f"In {opened.title()}"
-    return sections(
-        {"Moving about": moving, own: views.pop(own), "In the reply box": replying, **acting, **views}
-    )
+    parts = {
+        "Moving about": [(key, "", does) for key, does in (MOVING_ABOUT | {"q Ctrl+C": leaving}).items()],
+        own: views.pop(own),
+        "In the reply box": [(key, "", does) for key, does in prompt.KEYS.items()],
+        **{
+            title: [(each.key or ":", each.name, each.help) for each in its]
+            for title, its in SECTIONS.items()
+        },
+        **views,
+    }
+    return sections({title: _rows(keys) for title, keys in parts.items()})
 
 
-def _row(key: str, name: str, does: str) -> Row:
-    start = Content.assemble((f"{key:2} ", theme.KEY), (name, "bold"))
-    return Row(theme.cell(start, 16) + does)
+def _rows(keys: Iterable[tuple[str, str, str]]) -> Iterator[Row]:
+    """Of each key, its action's name, and what it does."""
+    for key, name, does in keys:
+        start = Content.assemble((f"{key:2} ", theme.KEY), (name, "bold"))
+        for index, part in enumerate(wrap(does, TEXT_WIDTH)):
+            yield Row(theme.cell(Content() if index else start, 17) + part)

@@ -23,6 +23,7 @@ from .ending import ending
 
 LEAST_REACH = 48  # steps that are read on each side of the view's first
 LIVE_LINES = 6  # of a running call's output, while it is folded
+COUNT_PAUSE = 0.3  # seconds between two counts of an edit's lines, while the job needs the processor
 SCROLL = 3  # lines that an arrow moves, inside a block that is not all in view
 
 
@@ -71,7 +72,7 @@ class Transcript(RowPane):
         self._loaded: Loaded | None = None
         self._then: Callable[[], None] | None = None  # once what is wanted has been read
         self._live = Live()
-        self._typing = False
+        self._typing = self._counting = False
         self._ending: list[Line] = []
         self._counts: dict[tuple[int, int, int], tuple[int, int]] = {}  # by job, step and number of files
         self._feed = Feed(self, client, self._read, self._show_loaded)
@@ -210,9 +211,8 @@ class Transcript(RowPane):
             for each in heads
             if each and each.step.files and each.step.status != "running"
         )
-        if not self._counts_feed.busy and (
-            key := next((each for each in keys if each not in self._counts), None)
-        ):
+        if not self._counting and (key := next((each for each in keys if each not in self._counts), None)):
+            self._counting = True
             self._counts_feed.want(key)
 
     def _counted(self, block: Block) -> tuple[int, int, int]:
@@ -221,7 +221,11 @@ class Transcript(RowPane):
     def _show_counts(self, counted: tuple[tuple[int, int, int], tuple[int, int]]) -> None:
         self._counts[counted[0]] = counted[1]
         self.repaint()
-        self.call_later(self._count_lines)
+        self.set_timer(COUNT_PAUSE if self._target and self._target.moving else 0.01, self._count_next)
+
+    def _count_next(self) -> None:
+        self._counting = False
+        self._count_lines()
 
     def _tick(self) -> None:
         """For the clocks of running calls."""

@@ -180,6 +180,8 @@ class TalkView(View):
             self.transcript.action_page(1)
 
     def action_reply(self) -> None:
+        if self._target and self._target.request:
+            self.transcript.pick(None)
         self.screen.set_focus(self.box, scroll_visible=False)
 
     def action_find(self) -> None:
@@ -262,11 +264,11 @@ class TalkView(View):
         if not target or not (event.text.strip() or self._rejecting):
             return
         request = target.request and target.request.id
-        if request and request != self._begun_for:
+        if request and (request != self._begun_for or not self.transcript.at_end):
             self._begun_for = request
             self.transcript.pick(None)
             self.notify(
-                "A request came while you typed. Enter again sends this as your reply to it.",
+                "A request waits. Enter again sends this as your reply to it.",
                 severity="warning",
             )
             return
@@ -285,6 +287,8 @@ class TalkView(View):
             self.box.send(replies.interrupt(target, event.text))
         except Refusal as refusal:
             self.notify(str(refusal), severity="warning")
+        else:
+            self.transcript.pick(None)
 
     def _interruptible(self, target: SelectedJob) -> bool:
         return target.moving and not target.request
