@@ -47,11 +47,13 @@ def run(rig):
                 screen.rest(0.15)
                 return timed(lambda: (screen.press(key), screen.expect(r"▌|\d [-+] ")))
 
-            keys = ["j", "]", PAGE_DOWN, "+", "}", " ", "G", "g"]
+            screen.press("/raise\r")
+            screen.rest(1)
+            keys = ["n", "j", "]", PAGE_DOWN, "+", "}", " ", "G", "g"]
             turns = [[press(key) for key in keys] for _ in range(max(rig.samples // 4, 3))]
         yield Row(f"Opening Review on {files:,} files and {files * LINES:,} changed lines", opening)
         slowest = max(map(statistics.median, zip(*turns, strict=True)))
-        yield Row("Key to paint there: the slowest of eight keys", slowest, most=30)
+        yield Row("Key to paint there: the slowest of nine keys", slowest, most=30)
         yield Row(
-            "All eight at the 95th percentile", percentile([each for turn in turns for each in turn], 95)
+            "All nine at the 95th percentile", percentile([each for turn in turns for each in turn], 95)
         )

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 
 from ..protocol.review import LineComment
+from ..protocol.types import Refusal
 from ..system.secrets import Mask
 from . import drafts
 from .client import Client
@@ -18,8 +19,13 @@ class ReviewDraft:
 
 def load(client: Client, uid: str) -> ReviewDraft:
     """`uid` is the job's."""
-    stored = json.loads(drafts.load(client, f"review-{uid}") or "{}")
-    comments = tuple(LineComment(**each) for each in stored.get("comments", ()))
+    try:
+        stored = json.loads(drafts.load(client, f"review-{uid}") or "{}")
+        comments = tuple(LineComment(**each) for each in stored.get("comments", ()))
+    except (ValueError, TypeError, AttributeError):
+        raise Refusal(
+            f"The draft review-{uid} in {client.home.drafts} is damaged. Mend or remove it."
+        ) from None
     return ReviewDraft(comments, stored.get("viewed", {}), stored.get("message", ""))
 
 

@@ -1,5 +1,6 @@
 """Comments on lines: how an agent is told them, and how they are picked out of a reviewer's report."""
 
+import posixpath
 import re
 from collections.abc import Callable, Sequence
 
@@ -31,7 +32,7 @@ def in_report(summary: str, lines_of: Callable[[str], Sequence[str]]) -> tuple[l
     continues = False
     for row in summary.split("\n"):
         match = _FINDING.fullmatch(row.strip())
-        lines = lines_of(match["path"].removeprefix("./")) if match else ()
+        lines = lines_of(path) if match and (path := _path(match)) else ()
         if match and 1 <= int(match["first"]) <= len(lines):
             found.append((match, [match["text"]], lines))
             continues = True
@@ -43,10 +44,16 @@ def in_report(summary: str, lines_of: Callable[[str], Sequence[str]]) -> tuple[l
     return [_comment(*each) for each in found], "\n".join(rest).strip()
 
 
+def _path(match: re.Match[str]) -> str:
+    """Empty unless it is one from the repository's top."""
+    path = posixpath.normpath(match["path"])
+    return "" if path.startswith(("/", "../")) else path
+
+
 def _comment(match: re.Match[str], text: list[str], lines: Sequence[str]) -> LineComment:
     first = int(match["first"])
     last = min(max(int(match["last"] or 0), first), len(lines))
-    path, code = match["path"].removeprefix("./"), "\n".join(lines[first - 1 : last])
+    path, code = _path(match), "\n".join(lines[first - 1 : last])
     return LineComment(path=path, first=first, last=last, code=code, text="\n".join(text))
 
 

@@ -152,7 +152,8 @@ class AgentTools:
             self._proposals.require_usable()
         events = steps.report(verdict, summary, message, self._agent)
         if self._reviews:
-            found, rest = await asyncio.to_thread(comments.in_report, summary, cache(self._lines_of))
+            relative = summary.replace(f"{self._context.worktree}/", "")
+            found, rest = await asyncio.to_thread(comments.in_report, relative, cache(self._lines_of))
             events.append(e.Reviewed(comments=tuple(found), agent=self._agent))
             summary = comments.as_feedback(found, rest)
         await self._context.recorder.checkpoint(*events)

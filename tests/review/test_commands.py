@@ -55,7 +55,9 @@ def test_a_fresh_agent_reviews_finished_work_and_its_findings_go_back_as_comment
     assert "+two" in user.prompts("b")[0]
 
     (user.folder / "outside.txt").write_text("not the job's\n")
-    findings = f"One fault.\n- `a.txt:2`: Should be three.\n{user.folder}/outside.txt:1: Look."
+    findings = (
+        f"One fault.\n- `{user.worktree(job)}/a.txt:2`: Should be three.\n{user.folder}/outside.txt:1: Look."
+    )
     user.scripted("b", report("fail", findings))
     user.scripted("a", shell("sed -i s/two/three/ a.txt"), report())
     user("review", job, "--agent", "b")
@@ -64,6 +66,13 @@ def test_a_fresh_agent_reviews_finished_work_and_its_findings_go_back_as_comment
     told = user.prompts("a")[-1]
     assert "a.txt:2\n```\ntwo\n```\nShould be three." in told and "not the job's" not in told
     assert [(each.agent, each.comment.place) for each in to_review(user, job).comments] == [("b", "a.txt:2")]
+
+    user("tell", job, "And four", "--line", "a.txt:2")
+    user.ends(job)
+    user.text("export", job, "--format", "bundle", "-o", user.folder / "job.bundle")
+    user("rm", job, "--yes")
+    copy = user("import", user.folder / "job.bundle")["id"]
+    assert [each.comment.text for each in to_review(user, copy).comments] == ["And four"]
 
 
 def test_every_kind_of_file_is_one_entry_with_its_lines(user):

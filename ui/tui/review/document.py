@@ -133,11 +133,9 @@ class Document:
         text, files = text.lower(), len(self.sections)
         for turn in range(files + 1):
             file = (start.file + turn * by) % files
-            searched = self.sections[file].searchable
-            if text not in searched:
-                continue
-            lines = searched.split("\n")[: len(self.rows(file))]
-            hits = [row for row, line in enumerate(lines) if text in line][::by]
+            hits = [
+                row for row in self.sections[file].rows_with(text)[::by] if row == 0 or not self.names_only
+            ]
             if hits := [row for row in hits if turn or (row - start.row) * by >= 0]:
                 return Position(file, hits[0])
         return None

@@ -1,6 +1,7 @@
 """One job as it is being reviewed: its two diffs, the place in each, and what has not been sent yet."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from ....supervisor.client.client import Client
 from ....supervisor.client.review_draft import ReviewDraft
 from ....supervisor.client.snapshot import Snapshot
 from ....supervisor.protocol.review import ChangeToReview, FileDiff, LineComment
+from ....supervisor.protocol.types import Refusal
 from ....supervisor.protocol.views import JobView
 from . import placing
 from .document import Document
@@ -22,6 +24,7 @@ class Reading(NamedTuple):
     job: JobView
     change: ChangeToReview
     message: str  # of the commit that would land it
+    draft: ReviewDraft
     whole: list[Section]
     since_review: list[Section]
 
@@ -29,7 +32,8 @@ class Reading(NamedTuple):
 def read(snapshot: Snapshot, client: Client, job: int, last: Reading | None, *, wide: bool) -> Reading:
     """For a thread. A file that has not changed keeps its section, with what is unfolded in it."""
     change = review.change_to_review(snapshot, job, last.change if last else None)
-    comments = [*(each.comment for each in change.comments), *review_draft.load(client, change.uid).comments]
+    draft = review_draft.load(client, change.uid)
+    comments = [*(each.comment for each in change.comments), *draft.comments]
 
     def sections(files: Sequence[FileDiff], known: Sequence[Section], *, since_review: bool) -> list[Section]:
         kept = {section.file: section for section in known}
@@ -40,7 +44,7 @@ def read(snapshot: Snapshot, client: Client, job: int, last: Reading | None, *, 
     since: list[Section] = []
     if change.reviewed_at is not None:
         since = sections(change.since_review, last.since_review if last else (), since_review=True)
-    return Reading(snapshot.job(job), change, review.commit_message(snapshot, job), whole, since)
+    return Reading(snapshot.job(job), change, review.commit_message(snapshot, job), draft, whole, since)
 
 
 def _with_commented(
@@ -59,7 +63,8 @@ def _with_commented(
 class JobReview:
     def __init__(self, client: Client, reading: Reading) -> None:
         self._client, self.reading = client, reading
-        self.draft = review_draft.load(client, reading.change.uid)
+        self.draft = reading.draft
+        self.unsaved = ""  # why the draft is not on disk
         self.document = Document()
         self.since_review = False  # which of the two diffs is shown
         self._opened_at: int | None = None  # the last reviewed step on whose news it has opened
@@ -126,11 +131,17 @@ class JobReview:
         return tuple(placing.renumbered(each, files.get(each.path)) for each in comments)
 
     def _stored(self) -> ReviewDraft:
-        self.draft = review_draft.load(self._client, self.change.uid)
+        if not self.unsaved:
+            with suppress(Refusal, OSError):  # the one in hand then takes its place
+                self.draft = review_draft.load(self._client, self.change.uid)
         return self.draft
 
     def _save(self, draft: ReviewDraft) -> None:
-        review_draft.save(self._client, self.change.uid, draft)
+        self.draft, self.unsaved = draft, ""
+        try:
+            review_draft.save(self._client, self.change.uid, draft)
+        except OSError as error:
+            self.unsaved = str(error)
         self._stored()  # as it was masked
         with self.document.keeping_place():
             self._mark(self.document)

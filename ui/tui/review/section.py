@@ -26,7 +26,8 @@ class Section:
         self._opened: list[range] = []
         self._commented: list[range] = []
         self._anchored: dict[tuple[Side, int] | None, list[ShownComment]] = {}
-        self.searchable  # noqa: B018  A section is made in a thread, where this costs no key its time.
+        self._names = f"{file.old_path or ''} {file.path}".lower()
+        self._all_text = "\n".join([self._names, *file.old, *file.new]).lower()
 
     @property
     def to_view(self) -> bool:
@@ -45,10 +46,18 @@ class Section:
     def hunks(self) -> int:
         return len(hunks_of(self.file.edits))
 
-    @property
-    def searchable(self) -> str:
-        """One line for each row, in lower case."""
-        return self._names if self.folded else self._unfolded_text
+    def rows_with(self, text: str) -> list[int]:
+        """`text` is in lower case. Most files lack it altogether, and then their rows need not be made."""
+        if text not in self._all_text:
+            return []
+        old, new = self.file.old, self.file.new
+        return [
+            index
+            for index, row in enumerate(self.rows)
+            if (row.kind == "file" and text in self._names)
+            or (row.has_old and text in old[row.old].lower())
+            or (row.has_new and text in new[row.new].lower())
+        ]
 
     def comments_on(self, row: Row) -> list[ShownComment]:
         """The heading has those on the whole file, and those whose lines are not to be found."""
@@ -113,22 +122,9 @@ class Section:
         opened = [*self._opened, *self._commented]
         return rows_of(self.file, split=self.split, context=self._context, opened=opened)
 
-    @cached_property
-    def _names(self) -> str:
-        return f"{self.file.old_path or ''} {self.file.path}".replace("\n", " ").lower()
-
-    @cached_property
-    def _unfolded_text(self) -> str:
-        def text(row: Row) -> str:
-            old = self.file.old[row.old] if row.has_old else ""
-            return f"{old}\0{self.file.new[row.new]}" if row.has_new else old
-
-        return "\n".join([self._names, *map(text, self._unfolded[1:])]).lower()
-
     def _forget_rows(self) -> None:
         self.revision += 1
         vars(self).pop("_unfolded", None)
-        vars(self).pop("_unfolded_text", None)
 
 
 def _characters(file: FileDiff) -> int:

@@ -56,6 +56,10 @@ def notes(review: JobReview, gate: RequestView | None) -> Iterator[Content]:
     if gate and review.document.sections:  # else the request is shown in full
         lead = "Approve it if: " if gate.about == "gate" else "The landing queue asks: "
         yield Content.assemble((lead, "bold $warning"), line(gate.text, 600))
+    if review.unsaved:
+        yield Content.styled(
+            f"Your comments and marks are not on disk: {line(review.unsaved)}", "bold $error"
+        )
     if change.rivals:
         yield Content.assemble((f"{rivals(review)}  ", "$warning"), theme.key("C", "cancels that"))
     if change.left_out:

@@ -17,13 +17,14 @@ from ...present.wording import line
 from .. import theme
 from ..background import Feed
 from ..bars import Bar
+from ..dialogs import finishing
 from ..pager import Pager
 from ..pages import request
 from ..pages.rows import Row, page
 from ..sender import CommandSender
 from ..target import SelectedJob
 from ..view import Key, View, bindings
-from . import job_review, summary
+from . import job_review, keys, summary
 from .acting import Acting
 from .box import TextBox
 from .diff_pane import DiffPane
@@ -34,7 +35,6 @@ from .job_review import JobReview, Reading
 DIFF_WIDTH = 100  # columns that the diff gets before the list of files gets any
 LIST_WIDTHS = (14, 36)
 SPLIT_FROM = 160  # columns
-MORE_CONTEXT = 10  # lines
 MOST_JOBS = 20  # whose diffs are kept in memory
 
 
@@ -59,38 +59,7 @@ class ReviewView(View):
         }
     }
     """
-    KEYS: ClassVar[Sequence[Key]] = [
-        Key("right_curly_bracket", "file(1)", "}", "The next file"),
-        Key("left_curly_bracket", "file(-1)", "{", "The file before"),
-        Key("right_square_bracket", "hunk(1)", "]", "The next hunk"),
-        Key("left_square_bracket", "hunk(-1)", "[", "The hunk before"),
-        Key("right_parenthesis", "to_comment(1)", ")", "The next comment"),
-        Key("left_parenthesis", "to_comment(-1)", "(", "The comment before"),
-        Key("f", "names", "f", "List only the files, with their counts"),
-        Key("enter", "open", "Enter", "Fold or unfold a file, or show the lines of a gap"),
-        Key("plus", f"context({MORE_CONTEXT})", "+", "More context in this file"),
-        Key("minus", f"context(-{MORE_CONTEXT})", "-", "Less context"),
-        Key("d", "other_diff", "d", "What changed since your review, or the whole change"),
-        Key("vertical_line", "split", "|", "Side by side, or one above the other"),
-        Key("space", "viewed", "Space", "Mark the file as viewed, and go to the next that is not"),
-        Key("slash", "search", "/", "Find in what is shown"),
-        Key("n", "find(1)", "n", "The next hit, while there is a search"),
-        Key("N", "find(-1)", "N", "The hit before"),
-        Key("v", "select", "v", "Select lines, for c, y or X"),
-        Key("y", "act('copy')", "y", "Copy the line or the selection; at a gate, approve"),
-        Key("c", "act('comment')", "c", "Comment here, or edit your comment; an empty one is removed"),
-        Key("S", "act('send')", "S", "Send all comments to the agent"),
-        Key("X", "act('drop')", "X", "Drop the hunk or the selection; on a heading, the file"),
-        Key("e", "act('edit')", "e", "Edit the file at this line"),
-        Key("b", "act('blame')", "b", "Go to the step, and the words, that wrote this line"),
-        Key("L", "act('land')", "L", "Edit the commit message, and land"),
-        Key(
-            "C",
-            "act('close')",
-            "C",
-            "Close a job that has nothing to land, or the rivals of one that has landed",
-        ),
-    ]
+    KEYS: ClassVar[Sequence[Key]] = keys.KEYS
     BINDINGS: ClassVar[list[BindingType]] = bindings(KEYS)
 
     def __init__(self, sender: CommandSender) -> None:
@@ -105,6 +74,7 @@ class ReviewView(View):
         self._split_by_hand: bool | None = None
         self._split = False
         self._problem = ""  # why the job's change cannot be read
+        self._looked_at: int | None = None  # the job whose worktree was last searched for edits by hand
         self._noted: list[Content] = []
         self._hinted: list[tuple[str, str]] = []
 
@@ -171,6 +141,17 @@ class ReviewView(View):
             with document.keeping_place():
                 for section in document.sections:
                     section.set_wide(self._split)
+        self._show_notes()
+        self._show_result(review if review and not document.sections else None)
+        self._bar.display = bool(document.sections)
+        self._fit_list(document)
+        if document is self.pane.document:
+            self.pane.reveal()
+        else:
+            self.pane.show(document)
+
+    def _show_notes(self) -> None:
+        review = self.review
         if review:
             notes = list(summary.notes(review, self.gate))
         else:
@@ -179,13 +160,6 @@ class ReviewView(View):
         if notes != self._noted:
             self._noted, self._notes.display = notes, bool(notes)
             self._notes.update(Content("\n").join(notes))
-        self._show_result(review if review and not document.sections else None)
-        self._bar.display = bool(document.sections)
-        self._fit_list(document)
-        if document is self.pane.document:
-            self.pane.reveal()
-        else:
-            self.pane.show(document)
 
     def _show_result(self, review: JobReview | None) -> None:
         """Without a diff, what there is to review is the agent's answer or its plan."""
@@ -225,6 +199,13 @@ class ReviewView(View):
     def enter(self) -> None:
         keyed = self.box if self.box.prompt else self._result if self._result.display else self.pane
         self.screen.set_focus(keyed, scroll_visible=False)
+        if self.target and not self.target.moving and self._looked_at != self.target.id:
+            self._looked_at = self.target.id  # what is reviewed must be what would land
+            self.sender.send(finishing.record_edits(self.target))
+
+    def on_descendant_focus(self) -> None:
+        if self.screen.focused is self.pane:  # by a click, which leaves the box as Esc does
+            self.box.leave()
 
     def _box_closed(self) -> None:
         if self.screen.focused is self.box:
@@ -262,37 +243,15 @@ class ReviewView(View):
         return [theme.key(*each) for each in self._keys()]
 
     def _keys(self) -> list[tuple[str, str]]:
-        review, document = self.review, self.pane.document
-        if not review or not self.target:
+        if not self.review or not self.target:
             return []
-        if document.anchor is not None:
-            return [("c", "comment"), ("y", "copy"), ("X", "drop these lines"), ("Esc", "unselect")]
-        unsent = len(review.draft.comments)
-        offered = {
-            ("n N", "next hit"): self.pane.needle,
-            ("S", f"send {unsent}"): unsent,
-            ("y", "approve"): self.gate,
-            ("S", "send back"): self.gate and not unsent,
-            ("C", "close"): review.has_nothing_to_land,
-            ("L", "land"): "land" in self.target.job.can and review.change.whole,
-        }
-        if document.sections:
-            is_folded = document.names_only or document.section.folded
-            offered |= {
-                ("Enter", "open"): is_folded or document.row.kind == "gap",
-                ("c", "comment"): True,
-                ("Space", "viewed"): True,
-                ("{ }", "file"): True,
-                ("f", "files"): not self.files.display,
-                ("[ ]", "hunk"): True,
-                ("X", "drop"): "drop" in self.target.job.can,
-                ("d", "whole" if review.since_review else review.news): review.change.reviewed_at,
-                ("b", "why"): True,
-                ("e", "edit"): "take_over" in self.target.job.can,
-                ("v", "select"): True,
-                ("/", "find"): True,
-            }
-        return [key for key, applies in offered.items() if applies]
+        return keys.offered(
+            self.review,
+            self.target.job,
+            at_gate=bool(self.gate),
+            searching=bool(self.pane.needle),
+            listed=self.files.display,
+        )
 
     # The keys
 
@@ -301,8 +260,6 @@ class ReviewView(View):
             await self._acting.act(name)
         except Refusal as refusal:
             self.notify(str(refusal), severity="warning")
-        except OSError as error:
-            self.notify(f"Cannot keep the draft of the review: {error}", severity="error")
 
     def action_file(self, by: int) -> None:
         document = self.pane.document
@@ -371,6 +328,7 @@ class ReviewView(View):
             return
         here, section = document.cursor.file, document.section
         review.toggle_viewed(section)
+        self._show_notes()
         onward = [*range(here + 1, len(document.sections)), *range(here)]
         unread = (file for file in onward if document.sections[file].to_view)
         self._to_file(next(unread, here) if section.viewed or section.file.kind == "unchanged" else here)
