@@ -96,7 +96,9 @@ def links(job: JobView, under: int | None = None) -> list[str]:
         found.append(f"after {numbers(job.after)}")
     if job.part_of and under is None:
         found.append(f"part of {job.part_of}")
-    if job.queue_place and not job.in_line:
+    if job.queue:
+        found.append(f"from {line(job.queue, 30)}")
+    elif job.queue_place and not job.in_line:
         found.append(f"will land, place {job.queue_place}")
     return found
 
