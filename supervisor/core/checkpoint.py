@@ -97,6 +97,11 @@ class JobPaths:
     common_dir: str = ""  # the git folder that the repository's checkouts share; release 0.2 did not note it
 
     @property
+    def trash(self) -> str:
+        """Where a worktree waits to be deleted. All jobs of a state folder share it."""
+        return f"{self.folder.rsplit('/', 2)[0]}/trash"
+
+    @property
     def git_folder(self) -> str:
         """The job's own git folder. Its programs can write there."""
         return f"{self.folder}/git"

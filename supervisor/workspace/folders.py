@@ -68,7 +68,33 @@ def copy_atomically(source: bytes, root: bytes, path: bytes) -> None:
 
 def remove_tree(top: bytes) -> int:
     """Remove whatever is at a path, read-only folders too, and return the bytes that this frees."""
-    freed, paths, folders = 0, [top], list[bytes]()
+    freed, folders = 0, list[bytes]()
+    for path, status in _opened_up(top):
+        if stat.S_ISDIR(status.st_mode):
+            folders.append(path)
+            continue
+        with suppress(FileNotFoundError, NotADirectoryError):
+            os.unlink(path)
+            freed += _bytes_held(status)
+    for folder in reversed(folders):
+        os.rmdir(folder)
+    return freed
+
+
+def move_to_trash(top: bytes, trash: bytes) -> int:
+    """Like `remove_tree`, but the deleting is left to whoever empties that folder."""
+    freed = sum(_bytes_held(status) for _, status in _opened_up(top) if not stat.S_ISDIR(status.st_mode))
+    try:
+        os.makedirs(trash, exist_ok=True)
+        os.rename(top, os.path.join(trash, os.path.basename(top)))
+    except OSError:  # there is nothing to move, or it is on another disk
+        return remove_tree(top)
+    return freed
+
+
+def _opened_up(top: bytes) -> Iterator[tuple[bytes, os.stat_result]]:
+    """Yield all at or under a path, each folder before what it holds, and make the folders writable."""
+    paths = [top]
     while paths:
         path = paths.pop()
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -77,11 +103,8 @@ def remove_tree(top: bytes) -> int:
                 if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:
                     os.chmod(path, stat.S_IRWXU)
                 paths += [path + b"/" + name for name in os.listdir(path)]
-                folders.append(path)
-            else:
-                os.unlink(path)
-                if status.st_nlink == 1:
-                    freed += status.st_blocks * 512
-    for folder in reversed(folders):
-        os.rmdir(folder)
-    return freed
+            yield path, status
+
+
+def _bytes_held(status: os.stat_result) -> int:
+    return status.st_blocks * 512 if status.st_nlink == 1 else 0

@@ -11,7 +11,7 @@ from ..system.pins import Pin
 from . import branch, linked_worktree, neighbours, submodules
 from .errors import WorkspaceError, as_workspace_error
 from .files import Tree, git_folder
-from .folders import is_folder, remove_tree
+from .folders import is_folder, move_to_trash, remove_tree
 from .paths import is_under, parents
 from .repository import Repository
 from .worktree import HOOK_DUE
@@ -42,14 +42,14 @@ def _unmodified_paths(repository: Repository, owner: bytes) -> set[bytes]:
     return set()
 
 
-def remove(job: JobPaths, *, everything: bool, archive: bool = False) -> int:
+def remove(job: JobPaths, *, everything: bool, archive: bool = False, later: bool = False) -> int:
     """Remove a job's worktree, and return the bytes freed.
 
     Unless `everything`, the pin and aside/ stay, and `Workspace.open` can rebuild it. With `archive`, the pin
-    is no ref any more.
+    is no ref any more. With `later`, the files are only moved to the trash.
     """
     with as_workspace_error(f"remove {job.worktree}"):
-        freed = _remove_worktree(job)
+        freed = _remove_worktree(job, later)
         with suppress(WorkspaceError):  # the repository is gone, and with it all that we had there
             freed += _remove_from_repository(Repository(job), everything, archive)
         folder = os.fsencode(job.folder)
@@ -58,7 +58,7 @@ def remove(job: JobPaths, *, everything: bool, archive: bool = False) -> int:
         return freed + sum(remove_tree(folder + b"/" + name) for name in CACHES + GIT_FOLDERS)
 
 
-def _remove_worktree(job: JobPaths) -> int:
+def _remove_worktree(job: JobPaths, later: bool) -> int:
     """Rename the worktree away and then delete it, so that nobody ever finds half of it in its place."""
     root, uid = os.path.normpath(os.fsencode(job.worktree)), job.uid.encode()
     trash = os.path.join(os.path.dirname(root), b".removing-" + uid)
@@ -70,7 +70,7 @@ def _remove_worktree(job: JobPaths) -> int:
         os.chmod(root, 0o700)
         os.rename(root, trash)
     faults.reach("remove.begun")
-    freed += remove_tree(trash)
+    freed += move_to_trash(trash, os.fsencode(job.trash)) if later else remove_tree(trash)
     parent = os.path.dirname(root)
     if os.path.basename(parent) == os.path.basename(os.fsencode(job.folder)):  # the ID of worktrees/ID/NAME
         with suppress(OSError):

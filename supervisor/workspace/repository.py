@@ -7,7 +7,7 @@ import tempfile
 import time
 from collections.abc import Generator, Iterable
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from ..core.checkpoint import File, JobPaths
@@ -32,6 +32,14 @@ class IndexEntry(NamedTuple):
     stage: int = 0
 
 
+@lru_cache(maxsize=1)  # a commit or a merge lists the index several times, and mostly finds it as it was
+def _parse_index(listing: bytes) -> list[IndexEntry]:
+    lines = (line.partition(b"\t") for line in listing.split(b"\0")[:-1])
+    return [
+        IndexEntry(path, int(head[:6], 8), head[7:-2].decode(), int(head[-1:])) for head, _, path in lines
+    ]
+
+
 class Index:
     """The worktree's index, or a draft of the next one."""
 
@@ -54,10 +62,7 @@ class Index:
         return git(self._location, *args, input=listing, settings=["core.safecrlf=false"])
 
     def entries(self) -> list[IndexEntry]:
-        lines = (line.partition(b"\t") for line in self.git("ls-files", "--stage", "-z").split(b"\0")[:-1])
-        return [
-            IndexEntry(path, int(head[:6], 8), head[7:-2].decode(), int(head[-1:])) for head, _, path in lines
-        ]
+        return list(_parse_index(self.git("ls-files", "--stage", "-z")))
 
     def modified(self) -> set[bytes]:
         """Return the paths whose files differ from their entries."""
