@@ -34,7 +34,7 @@ def test_a_call_is_held_until_it_is_approved_or_rejected(user, deploy):
     job = user.run("a", "--owner", "on-call")
     first = user.request(job)
     assert [(each["id"], each["job"], each["kind"], each["text"]) for each in user("inbox")] == [
-        (1, job, "permission", "deploy a")
+        ("r1", job, "permission", "deploy a")
     ]
     assert deploy() == []
     shown = user.text("inbox", first["id"])
@@ -103,8 +103,8 @@ def test_an_approval_for_the_repository_and_an_unattended_job(user, deploy):
     done = user.ends(user.run("a", "--unattended"))
     assert deploy() == ["a", "a"]
     assert [(each["id"], each["text"], each["state"]) for each in done["requests"]] == [
-        (2, "deploy b", "rejected"),
-        (3, "Why?", "rejected"),
+        ("r2", "deploy b", "rejected"),
+        ("r3", "Why?", "rejected"),
     ]
 
     user.home.approvals.write_text("")
