@@ -57,7 +57,34 @@ def work(user, model):
     user("note", "lesson", "The tests need a café.")
     user.workflow(("write", "agent", {}), ("announce", "effect", {"run": "echo sent"}), ("sign", "gate", {}))
     user.request(user.run("b"))
+    many_jobs(user)
     user("shutdown")
+
+
+def many_jobs(user):
+    """Job 4 lands with its parts 5 and 6. Job 7 is reviewed, and queued while paused, and 8 waits for both."""
+    user.plain("p", "outlast propose a A Do; outlast propose b B Do --after a; echo Planned.")
+    user.plain(
+        "c", "echo $OUTLAST_JOB > part$OUTLAST_JOB; echo more > more$OUTLAST_JOB; outlast report pass Done."
+    )
+    user.request(whole := user.run("p", "--workflow", "split"))
+    (plan := user.folder / "plan.md").write_text(
+        "# Part a: A\nagent: c\nDo.\n# Part b: B\nafter: a\nagent: c\nDo.\n"
+    )
+    user("amend", whole, "--parts", "--file", plan)
+    user("approve", user.request(whole)["id"])
+    user("land", whole, "--queue", "-m", "Good parts")
+    for job in (whole, *user.ends(whole)["parts"]):
+        user.ends(job)
+    user.ends(job := user.run("c", "--workflow", "simple"))
+    user("tell", job, "Why this?", "--line", f"part{job}:1")
+    user.ends(job)
+    user("amend", job, "--check", "true", "--fallback", "b")
+    user.ends(job)
+    user("drop", job, "--", f"more{job}")
+    user("rewind", job, user.ends(job)["step"])
+    user("land", job, "--queue")
+    user.run("c", "--after", job, "--after", whole, "--workflow", "simple")
 
 
 def statements(db):
