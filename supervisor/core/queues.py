@@ -69,8 +69,8 @@ def first_goal(issue: IssueText) -> str:
     )
 
 
-def take(job: Job, queue: str, key: str, issue: IssueText, place: int) -> list[e.Event]:
-    """What follows a new job's start. `place` is the last in the landing queue."""
+def take(job: Job, queue: str, key: str, issue: IssueText, place: float) -> list[e.Event]:
+    """What follows a new job's start. `place`, in the landing queue, is the present time."""
     origin = Origin(queue, key, text_withheld=bool(issue.written_by))
     events = [notice(f"taken from the queue {queue}: {issue.url}"), *track(job, origin=origin)]
     events += publish_when_done(after(job, events), place)
@@ -83,7 +83,7 @@ def take(job: Job, queue: str, key: str, issue: IssueText, place: int) -> list[e
     return events
 
 
-def publish_when_done(job: Job, place: int) -> list[e.Event]:
+def publish_when_done(job: Job, place: float) -> list[e.Event]:
     """A bounce needs no look from the owner, since the pull request gets one. Doubts still wait for them."""
     if job.queued or not job.tracking.origin or job.plan.workflow.read_only:
         return []
@@ -132,7 +132,7 @@ def set_aside(job: Job, why: str) -> list[e.Event]:
     return [*events, paused, *track(job, withdrawn=True, paused=True, trouble=why)]
 
 
-def take_back(job: Job, place: int, *, unpublished: bool) -> list[e.Event]:
+def take_back(job: Job, place: float, *, unpublished: bool) -> list[e.Event]:
     """The reason for `set_aside` is gone. A job that a person has stopped stays stopped."""
     if not job.tracking.withdrawn:
         return []

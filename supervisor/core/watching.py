@@ -31,11 +31,11 @@ def has_rounds_left(job: Job) -> bool:
 
 
 def take_remarks(
-    job: Job, new: Sequence[MaskedRemark], place: int, pushed: str | None = None
+    job: Job, new: Sequence[MaskedRemark], place: float, pushed: str | None = None
 ) -> list[e.Event]:
     """Only a queue's job updates its pull request unasked.
 
-    `place` is the last in the landing queue, and `pushed` a commit that others have pushed to the pull request.
+    `place` is the present time, and `pushed` a commit that others have pushed to the pull request.
     """
     if not is_at_rest(job) or not job.plan.workflow.has_agent:
         return []

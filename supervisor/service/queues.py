@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from ...adapters.trackers import ListedIssue, list_issues
@@ -52,17 +52,13 @@ class Poll:
         except Refusal as refusal:
             self.problems.append(str(refusal))
         for runner in self._runners:
-            await self._succeeds(self._check(runner, listed))
+            try:
+                await self._check(runner, listed)
+            except Refusal as refusal:
+                if not runner.live.deleted:
+                    self.problems.append(str(refusal))
         if listed is not None:
             await self._start_jobs(listed)
-
-    async def _succeeds(self, work: Awaitable[None]) -> bool:
-        try:
-            await work
-        except Refusal as refusal:
-            self.problems.append(str(refusal))
-            return False
-        return True
 
     async def _list(self) -> list[ListedIssue] | None:
         queue, github = self._queue, self._github
@@ -123,7 +119,11 @@ class Poll:
         for issue in queues.untaken(listed, await self._context.read(stored.taken)):
             if not self._has_room or failures >= MOST_FAILED_STARTS:
                 break
-            failures += not await self._succeeds(self._start(issue))
+            try:
+                await self._start(issue)
+            except Refusal as refusal:
+                self.problems.append(str(refusal))
+                failures += 1
         self.waiting = len(queues.untaken(listed, await self._context.read(stored.taken) | self._aliases))
 
     async def _start(self, listed: ListedIssue) -> None:
@@ -145,7 +145,7 @@ class Poll:
         )
 
         def first_events(job: Job) -> list[Event]:
-            taken = queues.take(job, self._name, listed.key, issue, time.time_ns())
+            taken = queues.take(job, self._name, listed.key, issue, time.time())
             return [*creation.run(job.plan, LOCAL, None, context.user), *taken]
 
         faults.reach("queue.read")

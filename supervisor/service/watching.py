@@ -15,7 +15,7 @@ from .runner import JobRunner
 async def take_back(context: CommandContext, runner: JobRunner) -> None:
     unpublished = await _has_worked_since(context, runner.job, _published_at(runner.job))
     await context.jobs.when_idle(runner.job.id)
-    trackers.apply_any(context, runner, queues.take_back(runner.job, time.time_ns(), unpublished=unpublished))
+    trackers.apply_any(context, runner, queues.take_back(runner.job, time.time(), unpublished=unpublished))
 
 
 async def check_pull_request(
@@ -58,14 +58,15 @@ async def _publish_further_work(context: CommandContext, runner: JobRunner) -> b
     queued_at = await context.read(lambda reader: stored.last_queue_step(reader, job.id))
     if not await _has_worked_since(context, job, max(queued_at, _published_at(job))) or runner.job is not job:
         return False
-    return trackers.apply_any(context, runner, queues.publish_when_done(job, time.time_ns()))
+    return trackers.apply_any(context, runner, queues.publish_when_done(job, time.time()))
 
 
 async def _take_remarks(context: CommandContext, runner: JobRunner, pull: PullRequest) -> list[str]:
     new, unreadable = await trackers.new_remarks(context, runner.job, pull.url)
-    pushed = await trackers.pushed_by_others(context, runner.job, pull) if new else None
+    latest = await trackers.read_pull(context, runner.job) if new else None  # they may be of a newer head
+    pushed = await trackers.pushed_by_others(context, runner.job, latest) if latest else None
     await context.jobs.when_idle(runner.job.id)
-    events = watching.take_remarks(runner.job, new, time.time_ns(), pushed)
+    events = watching.take_remarks(runner.job, new, time.time(), pushed)
     trackers.apply_any(context, runner, events)
     return unreadable
 

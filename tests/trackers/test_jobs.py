@@ -247,10 +247,12 @@ async def test_the_screen_takes_an_issue_to_a_worker_a_pull_request_and_a_bundle
 
         await viewer.press("n")
         await viewer.sees("New job", "not installed here")
+        await viewer.press("ctrl+o")
+        await viewer.back("NewJobForm")
         fill(issue=url, on="far")
         await viewer.press("ctrl+s")
         await viewer.back()
-        await viewer.sees("Job 1  Fix the total", "+ completed", "a on far")
+        await viewer.sees("1 Fix the total", "to review", "a on far")
         await viewer.press("L")
         await viewer.click("○\u00a0pull request")
         await viewer.press("ctrl+s")
@@ -262,7 +264,7 @@ async def test_the_screen_takes_an_issue_to_a_worker_a_pull_request_and_a_bundle
         fill(file=str(export(user, 1)))
         await viewer.press("ctrl+s")
         await viewer.back()
-        await viewer.sees("Job 2", "= paused")
+        await viewer.sees("2 Fix the total", "paused")
         await viewer.press("r")
         await viewer.sees("Resume job 2 anyway?", "This is what it would run")
         assert user.show(2)["status"] == "paused"

@@ -112,10 +112,12 @@ def test_labelled_issues_become_pull_requests_that_are_mended_and_merged(user, g
         github.close(first)
         published(user, 2)
         assert (jobs(user)[1].landed, jobs(user)[2].issue, jobs(user)[2].base) == (merged, second, merged)
+        user("export", 2, "--format", "bundle", "--output", user.folder / "bundle")
         user("rm", 2, "--yes")
         assert (polled(user).waiting, list(jobs(user))) == (0, [1])
     assert (len(told(user, "pull_request")), len(told(user, "request")), told(user, "tracker")) == (2, 1, [])
     assert user.git("branch", "--show-current") == "unfinished"
+    assert user("import", user.folder / "bundle")["queue"] is None
 
 
 def test_a_strangers_edit_waits_and_a_withdrawn_issue_pauses(user, github):
