@@ -15,8 +15,9 @@ from outlast.ui.tui.review.placing import ShownComment
 from outlast.ui.tui.review.rows import spanned
 from outlast.ui.tui.review.section import Section
 from outlast.ui.tui.review.syntax import Highlighter
-from outlast.ui.tui.theme import DARK
+from outlast.ui.tui.theme import DARK, LIGHT
 from rich.cells import cell_len
+from rich.color import ColorSystem
 
 LINES = [f"line {number}" for number in range(1, 101)]
 
@@ -196,3 +197,15 @@ def test_a_patch_outside_review_names_every_file_too_and_a_rename_once():
         "uv.lock",
         folded,
     ]
+
+
+@pytest.mark.parametrize("theme", [DARK, LIGHT], ids=["dark", "light"])
+def test_added_is_green_and_removed_is_red_with_only_256_colours(theme):
+    palette = Palette(theme)
+    for sign, strongest in (("+", 1), ("-", 0)):
+        line, word = (
+            each[sign].bgcolor.downgrade(ColorSystem.EIGHT_BIT).get_truecolor()
+            for each in (palette.line, palette.word)
+        )
+        assert line != word
+        assert all(colour[strongest] > sorted(colour)[1] for colour in (line, word))

@@ -6,6 +6,10 @@ from textual.theme import Theme
 
 from .syntax import Colour
 
+# Behind a changed line, and behind its changed words. Each stays green or red in a terminal of 256 colours.
+DARK_TINTS = {"+": ("#17321f", "#1f7a2e"), "-": ("#3a1d22", "#84282d")}
+LIGHT_TINTS = {"+": ("#daf5df", "#a6e9b2"), "-": ("#fde0e0", "#f8b4b4")}
+
 
 class Palette:
     def __init__(self, theme: Theme) -> None:
@@ -23,11 +27,9 @@ class Palette:
         self.key, self.warning = text(theme.primary), text(theme.warning)
         self.found = Style(color=ground.rich_color, bgcolor=self.warning.color, underline=True)
         self.sign = {" ": self.faint, "+": text(theme.success), "-": text(theme.error)}
-        self.line = {" ": self.plain, "+": tint(theme.success, 0.13), "-": tint(theme.error, 0.13)}
-        self.word = {
-            "+": Style(bgcolor=text(theme.success, 0.33).color, bold=True),
-            "-": Style(bgcolor=text(theme.error, 0.36).color, bold=True),
-        }
+        tints = DARK_TINTS if theme.dark else LIGHT_TINTS
+        self.line = {" ": self.plain, **{sign: text(None) + Style(bgcolor=tints[sign][0]) for sign in tints}}
+        self.word = {sign: Style(bgcolor=tints[sign][1], bold=True) for sign in tints}
         self.syntax: dict[Colour, Style] = {
             "keyword": text(theme.secondary),
             "string": self.warning,
