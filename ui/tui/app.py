@@ -2,6 +2,7 @@
 
 import gc
 import re
+import sys
 from concurrent.futures import Future, wait
 
 from textual.app import App
@@ -107,6 +108,7 @@ def open_screen(
     # Drawing makes many small objects, and each full collection would hold up a key.
     gc.freeze()
     gc.set_threshold(50_000)
+    sys.setswitchinterval(0.001)  # and so would a thread that reads, for 5 ms at every turn
     app = Outlast(client, folder, demo=demo, job=job, view=view)
     app.run()
     finish_reads(GRACE)

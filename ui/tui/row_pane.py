@@ -11,7 +11,6 @@ from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
 from textual.style import Style
-from textual.visual import Visual
 
 FAR = 2**62
 MOST_KEPT = 512  # drawn rows
@@ -52,6 +51,8 @@ class RowPane(ScrollView, can_focus=True, inherit_bindings=False):
         super().__init__(id=id)
         self.auto_links = False
         self.sought = ""  # a text that is marked wherever it stands
+        self._dragged: Selection | None = None
+        self._painting = False
         self._drawn: dict[object, Strip] = {}
         self._painted: dict[int, tuple[object, bool]] = {}  # what each line in view shows
         self._styles_now = (1, Style(), Style())  # the room, and a row's style without and with the cursor
@@ -126,20 +127,24 @@ class RowPane(ScrollView, can_focus=True, inherit_bindings=False):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._styles_now = (self.room, self.visual_style, self.get_visual_style("lines--cursor"))
-        return super().render_lines(crop)
+        self._dragged, self._painting = self.text_selection, True
+        strips = super().render_lines(crop)
+        self._painting = False
+        return strips
 
     def render_line(self, y: int) -> Strip:
         index = self.scroll_offset.y + y
         identity, cursor = self._painted[y] = self._appearance(index)
         room, plain_style, cursor_style = self._styles_now
         style = cursor_style if cursor else plain_style
-        selected = self.text_selection.get_span(index) if self.text_selection else None
+        selected = self._dragged.get_span(index) if self._dragged else None
         key = (identity, cursor, style, room, selected, self.sought)
         if key not in self._drawn:
             if len(self._drawn) > MOST_KEPT:
                 self._drawn.clear()
             self._drawn[key] = self._draw(index, cursor, style, room, selected)
-        return self._drawn[key].apply_offsets(0, index) if self.ALLOW_SELECT else self._drawn[key]
+        # Outside a paint, Textual is asking which text is under the mouse. To mark that always would slow each key.
+        return self._drawn[key] if self._painting else self._drawn[key].apply_offsets(0, index)
 
     def _appearance(self, index: int) -> tuple[object, bool]:
         return self.identity(index), self.has_cursor(index)
@@ -152,5 +157,4 @@ class RowPane(ScrollView, can_focus=True, inherit_bindings=False):
             row = row.highlight_regex(re.compile(re.escape(self.sought), re.IGNORECASE), style=FOUND)
         if selected:
             row = row.stylize("reverse", selected[0], None if selected[1] < 0 else selected[1])
-        strips = Visual.to_strips(self, row, room + 2, 1, style, apply_selection=False)
-        return Strip.join(strips).adjust_cell_length(room + 2, style.rich_style)
+        return Strip(row.render_segments(style)).adjust_cell_length(room + 2, style.rich_style)

@@ -5,6 +5,7 @@ Textual reads a plain string as markup, so all text reaches a widget as `Content
 
 import time
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from rich.terminal_theme import TerminalTheme
 from textual.color import Color
@@ -96,6 +97,7 @@ def clickable(content: Content, action: str) -> Content:
     return content.stylize(Style.from_meta({"@click": action}))
 
 
+@lru_cache(512)
 def key(name: str, label: str, action: str = "") -> Content:
     text = Content.assemble((name, KEY), f" {label}")
     return clickable(text, action) if action else text

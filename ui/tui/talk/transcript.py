@@ -23,7 +23,7 @@ from .ending import ending
 
 LEAST_REACH = 48  # steps that are read on each side of the view's first
 LIVE_LINES = 6  # of a running call's output, while it is folded
-COUNT_PAUSE = 0.3  # seconds between two counts of an edit's lines, while the job needs the processor
+COUNT_PAUSES = (0.05, 0.3)  # seconds before an edit's lines are counted; the longer while the job runs
 SCROLL = 3  # lines that an arrow moves, inside a block that is not all in view
 
 
@@ -203,16 +203,18 @@ class Transcript(RowPane):
         return [Line(each, block.step.step) for each in blocks.under_bar(rows, self.room)]
 
     def _count_lines(self) -> None:
-        """A count takes runs of git, so it comes late, and for one edit in view at a time."""
+        """A count takes runs of git, so it comes after the paint, and for one edit in view at a time."""
+        if not self._counting:
+            self._counting = True
+            self.set_timer(COUNT_PAUSES[bool(self._target and self._target.moving)], self._count_next)
+
+    def _count_next(self) -> None:
         top = self.scroll_offset.y
         heads = (each.head for each in reversed(self.lines[top : top + self.size.height]))
-        keys = (
-            self._counted(each)
-            for each in heads
-            if each and each.step.files and each.step.status != "running"
-        )
-        if not self._counting and (key := next((each for each in keys if each not in self._counts), None)):
-            self._counting = True
+        edits = (each for each in heads if each and each.step.files and each.step.status != "running")
+        key = next((each for each in map(self._counted, edits) if each not in self._counts), None)
+        self._counting = key is not None
+        if key:
             self._counts_feed.want(key)
 
     def _counted(self, block: Block) -> tuple[int, int, int]:
@@ -221,9 +223,6 @@ class Transcript(RowPane):
     def _show_counts(self, counted: tuple[tuple[int, int, int], tuple[int, int]]) -> None:
         self._counts[counted[0]] = counted[1]
         self.repaint()
-        self.set_timer(COUNT_PAUSE if self._target and self._target.moving else 0.01, self._count_next)
-
-    def _count_next(self) -> None:
         self._counting = False
         self._count_lines()
 
@@ -368,7 +367,7 @@ class Transcript(RowPane):
             around = self._order[index] if near_start or near_end or self._around is None else self._around
         if around != self._around:
             self._around = around
-            self.read_again()
+            self.call_after_refresh(self.read_again)
         self._count_lines()
 
     def _once_read(self, then: Callable[[], None]) -> None:
