@@ -129,7 +129,7 @@ def _code(
         text += cut
 
     digits, ground = _digits(file), palette.line[sign]
-    margin = palette.cursor if look.cursor or look.selected else ground + palette.faint
+    margin = palette.cursor if look.cursor or look.selected else ground + palette.sign[sign]
     ground = palette.cursor if sign == " " and (look.cursor or look.selected) else ground
     room = max(width - digits - 3, 2)
     lines: list[list[Segment]] = []

@@ -148,7 +148,12 @@ class JobReview:
 
     def _show(self, reading: Reading, *, may_turn: bool) -> None:
         self.reading, change, place = reading, reading.change, self.document
-        if may_turn and change.reviewed_at != self._opened_at and change.since_review:
+        if (
+            may_turn
+            and change.reviewed_at != self._opened_at
+            and change.since_review
+            and not reading.job.landed
+        ):
             self._opened_at, self.since_review, place = change.reviewed_at, True, Document()
         self.document = Document(reading.since_review if self.since_review else reading.whole)
         standing = place.standing()

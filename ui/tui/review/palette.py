@@ -29,7 +29,7 @@ class Palette:
         self.sign = {" ": self.faint, "+": text(theme.success), "-": text(theme.error)}
         tints = DARK_TINTS if theme.dark else LIGHT_TINTS
         self.line = {" ": self.plain, **{sign: text(None) + Style(bgcolor=tints[sign][0]) for sign in tints}}
-        self.word = {sign: Style(bgcolor=tints[sign][1], bold=True) for sign in tints}
+        self.word = {sign: text(None) + Style(bgcolor=tints[sign][1], bold=True) for sign in tints}
         self.syntax: dict[Colour, Style] = {
             "keyword": text(theme.secondary),
             "string": self.warning,
