@@ -254,6 +254,8 @@ async def test_the_screen_takes_an_issue_to_a_worker_a_pull_request_and_a_bundle
         await viewer.back()
         await viewer.sees("1 Fix the total", "to review", "a on far")
         await viewer.press("L")
+        await viewer.sees("Ctrl+O options")
+        await viewer.press("ctrl+o")
         await viewer.click("○\u00a0pull request")
         await viewer.press("ctrl+s")
         await viewer.back()
