@@ -71,5 +71,7 @@ async def test_a_split_jobs_parts_are_read_and_edited_at_its_gate(user):
         await viewer.back()
         await viewer.sees("Write routes.py", "e edit the parts", within="Transcript")
         await viewer.press(":", *"queue to", "enter")
+        await viewer.sees("Land 1 job")
+        await viewer.press("y")
         await viewer.back()
     assert user.show(job)["queue_place"] == 1

@@ -8,6 +8,7 @@ from outlast.supervisor.client import new_job
 from outlast.supervisor.store import history
 from outlast.ui.tui.app import Outlast
 from outlast.ui.tui.background import Feed
+from outlast.ui.tui.talk.edit_counts import EditCounts
 from textual import events
 from textual.keys import _character_to_key
 
@@ -132,7 +133,9 @@ class Viewer:
     def _reading(self):
         widgets = [each for screen in self.app.screen_stack for each in screen.walk_children(with_self=True)]
         return (self.main.panes.missing and self.main.target) or any(
-            isinstance(each, Feed) and each.busy for widget in widgets for each in vars(widget).values()
+            isinstance(each, Feed | EditCounts) and each.busy
+            for widget in widgets
+            for each in vars(widget).values()
         )
 
     async def type(self, text):

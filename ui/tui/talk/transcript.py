@@ -2,14 +2,12 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from textual.content import Content
 
-from ....supervisor.client import talk
-from ....supervisor.client.client import EXPECTED_ERRORS, Client
+from ....supervisor.client.client import Client
 from ....supervisor.client.snapshot import Snapshot
 from ....supervisor.protocol.live import Live
 from ..background import Feed
@@ -17,13 +15,14 @@ from ..pages import output
 from ..pages.rows import Row
 from ..row_pane import FAR, RowPane
 from ..target import SelectedJob
-from . import blocks
-from .blocks import Block, Line, Look
+from . import blocks, window
+from .blocks import Block, Line
+from .edit_counts import Edit, EditCounts
 from .ending import ending
+from .window import Wanted, Window
 
 LEAST_REACH = 48  # steps that are read on each side of the view's first
 LIVE_LINES = 6  # of a running call's output, while it is folded
-COUNT_PAUSES = (0.05, 0.3)  # seconds before an edit's lines are counted; the longer while the job runs
 SCROLL = 3  # lines that an arrow moves, inside a block that is not all in view
 
 
@@ -36,22 +35,6 @@ class Place:
         None  # a step, and how many of its lines are above the view. None follows the end
     )
     expanded: set[int] = field(default_factory=set[int])
-
-
-class Wanted(NamedTuple):
-    job: int
-    around: int | None
-    reach: int
-    width: int
-    expanded: frozenset[int]
-
-
-class Loaded(NamedTuple):
-    wanted: Wanted
-    version: object
-    blocks: dict[int, Block]
-    more_before: bool
-    more_after: bool
 
 
 class Transcript(RowPane):
@@ -69,14 +52,13 @@ class Transcript(RowPane):
         self._order: list[int] = []  # the steps in `lines`
         self._starts: list[int] = []  # the first line of each, and then the line after the last
         self._around: int | None = None
-        self._loaded: Loaded | None = None
+        self._window: Window | None = None
         self._then: Callable[[], None] | None = None  # once what is wanted has been read
         self._live = Live()
-        self._typing = self._counting = False
+        self._typing = False
         self._ending: list[Line] = []
-        self._counts: dict[tuple[int, int, int], tuple[int, int]] = {}  # by job, step and number of files
-        self._feed = Feed(self, client, self._read, self._show_loaded)
-        self._counts_feed = Feed(self, client, _read_counts, self._show_counts)
+        self._feed = Feed(self, client, self._read, self._show_window)
+        self.edit_counts = EditCounts(self, client, self._edits_in_view)
 
     @property
     def job(self) -> int | None:
@@ -92,7 +74,7 @@ class Transcript(RowPane):
     @property
     def at_end(self) -> bool:
         """Whether the end is in view, with any request that waits."""
-        return self.place.top is None and self._loaded is not None and not self._loaded.more_after
+        return self.place.top is None and self._window is not None and not self._window.more_after
 
     def on_mount(self) -> None:
         self.set_interval(1, self._tick)
@@ -109,9 +91,10 @@ class Transcript(RowPane):
         if (before and before.id) != self.job:
             self.place = self._places.setdefault(self.job or 0, Place())
             self._around = self.place.top and self.place.top[0]
-            self.blocks, self._loaded, self._then, self._live = {}, None, None, Live()
+            self.blocks, self._window, self._then, self._live = {}, None, None, Live()
             self.read_again()
         if target != before:
+            self.edit_counts.job_runs = bool(target and target.moving)
             self._write_ending()
 
     def read_again(self) -> None:
@@ -134,28 +117,14 @@ class Transcript(RowPane):
         reach = max(LEAST_REACH, 2 * self.size.height)
         return Wanted(self.job, self._around, reach, self.room, frozenset(self.place.expanded))
 
-    def _read(self, snapshot: Snapshot, wanted: Wanted) -> Loaded | None:
-        """None if there is no news: most writes are other jobs'. It is the board that tells of a removal."""
-        stored, last = snapshot.job_version(wanted.job), self._loaded
-        version = (stored, snapshot.supervised)
-        if stored is None or (last and last[:2] == (wanted, version)):
-            return None
-        same = last and (last.wanted.job, last.wanted.width) == (wanted.job, wanted.width)
-        kept = last.blocks if last and same else {}
-        excerpt = talk.excerpt(snapshot, wanted.job, wanted.around, wanted.reach)
-        made: dict[int, Block] = {}
-        for step in excerpt.steps:
-            old, expanded = kept.get(step.step), step.step in wanted.expanded
-            fresh = old and old.step == step and (old.expanded == expanded or not old.folds)
-            look = Look(wanted.job, wanted.width, expanded, self._user)
-            made[step.step] = old if old and fresh else blocks.block(snapshot, step, look)
-        return Loaded(wanted, version, made, excerpt.more_before, excerpt.more_after)
+    def _read(self, snapshot: Snapshot, wanted: Wanted) -> Window | None:
+        return window.read(snapshot, wanted, self._window, self._user)
 
-    def _show_loaded(self, loaded: Loaded | None) -> None:
-        if loaded and loaded.wanted.job == self.job:
-            self._loaded, self.blocks = loaded, loaded.blocks
+    def _show_window(self, read: Window | None) -> None:
+        if read and read.wanted.job == self.job:
+            self._window, self.blocks = read, read.blocks
             self._lay_out()
-        if self._then and self._loaded and self._loaded.wanted == self._wanted():
+        if self._then and self._window and self._window.wanted == self._wanted():
             then, self._then = self._then, None
             then()
         self._moved()
@@ -181,7 +150,7 @@ class Transcript(RowPane):
             self.lines += [*block.lines, *self._printed(block)]
             after_person = block.by_person
         self._starts.append(len(self.lines))
-        if self._target and self._loaded and not self._loaded.more_after:
+        if self._target and self._window and not self._window.more_after:
             if self._live.message:
                 writing = blocks.writing(self._target.job.agent, self._live.message, self.room)
                 self.lines += map(Line, [Content(), *writing])
@@ -189,7 +158,7 @@ class Transcript(RowPane):
         self.set_length(len(self.lines))
         top = self.place.top
         self._scroll(self._starts[self._index(top[0])] + top[1] if top and self._order else FAR)
-        self._count_lines()
+        self.edit_counts.count()
 
     def _printed(self, block: Block) -> list[Line]:
         text = self._live.outputs.get(block.step.step) if block.step.status == "running" else None
@@ -202,29 +171,10 @@ class Transcript(RowPane):
             rows = [Row(each, fit="clip") for each in output.lines(last)]
         return [Line(each, block.step.step) for each in blocks.under_bar(rows, self.room)]
 
-    def _count_lines(self) -> None:
-        """A count takes runs of git, so it comes after the paint, and for one edit in view at a time."""
-        if not self._counting:
-            self._counting = True
-            self.set_timer(COUNT_PAUSES[bool(self._target and self._target.moving)], self._count_next)
-
-    def _count_next(self) -> None:
+    def _edits_in_view(self) -> list[Edit]:
         top = self.scroll_offset.y
-        heads = (each.head for each in reversed(self.lines[top : top + self.size.height]))
-        edits = (each for each in heads if each and each.step.files and each.step.status != "running")
-        key = next((each for each in map(self._counted, edits) if each not in self._counts), None)
-        self._counting = key is not None
-        if key:
-            self._counts_feed.want(key)
-
-    def _counted(self, block: Block) -> tuple[int, int, int]:
-        return self.job or 0, block.step.step, len(block.step.files)
-
-    def _show_counts(self, counted: tuple[tuple[int, int, int], tuple[int, int]]) -> None:
-        self._counts[counted[0]] = counted[1]
-        self.repaint()
-        self._counting = False
-        self._count_lines()
+        steps = [each.head.step for each in reversed(self.lines[top : top + self.size.height]) if each.head]
+        return [Edit.of(self.job or 0, step) for step in steps if step.files and step.status != "running"]
 
     def _tick(self) -> None:
         """For the clocks of running calls."""
@@ -271,7 +221,7 @@ class Transcript(RowPane):
             self._scroll_by(-SCROLL)
         elif by < 0 and self._order:
             bottom = self.scroll_offset.y + self.size.height - 1
-            self._pick_loaded(min(bisect_right(self._starts, bottom) - 1, len(self._order) - 1), "bottom")
+            self._pick_block(min(bisect_right(self._starts, bottom) - 1, len(self._order) - 1), "bottom")
         else:
             self._scroll_by(SCROLL)
 
@@ -279,7 +229,7 @@ class Transcript(RowPane):
         before = self.scroll_offset.y
         self._scroll_by(by * max(self.size.height - 2, 1))
         top, stuck = self.scroll_offset.y, self.scroll_offset.y == before
-        if stuck and by > 0 and self._loaded and not self._loaded.more_after:
+        if stuck and by > 0 and self._window and not self._window.more_after:
             self.pick(None)
         elif self._order:
             middle = top if stuck and by < 0 else top + self.size.height // 2
@@ -320,11 +270,11 @@ class Transcript(RowPane):
         if in_view and (first < top if by < 0 else end > top + height):
             self._scroll_by(by * SCROLL)
         elif 0 <= index + by < len(self._order):
-            self._pick_loaded(index + by, "top" if by > 0 else "bottom")
-        elif by > 0 and self._loaded and not self._loaded.more_after:
+            self._pick_block(index + by, "top" if by > 0 else "bottom")
+        elif by > 0 and self._window and not self._window.more_after:
             self.pick(None)
 
-    def _pick_loaded(self, index: int, side: Literal["top", "bottom"]) -> None:
+    def _pick_block(self, index: int, side: Literal["top", "bottom"]) -> None:
         self.place.picked = self._order[index]
         self._reveal(index, side)
         self._moved()
@@ -353,26 +303,26 @@ class Transcript(RowPane):
 
     def _remember_top(self, *, following: bool) -> None:
         """After the view has moved. Near either end of what has been read, it reads on."""
-        loaded, top = self._loaded, self.scroll_offset.y
-        if not (loaded and self._order):
+        read, top = self._window, self.scroll_offset.y
+        if not (read and self._order):
             return
         index = min(bisect_right(self._starts, top), len(self._order)) - 1
-        if following and not loaded.more_after and top >= len(self.lines) - self.size.height:
+        if following and not read.more_after and top >= len(self.lines) - self.size.height:
             self.place.top = around = None
         else:
             self.place.top = (self._order[index], top - self._starts[index])
-            margin = loaded.wanted.reach // 2
-            near_start = loaded.more_before and index < margin
-            near_end = loaded.more_after and len(self._order) - index < margin + self.size.height // 2
+            margin = read.wanted.reach // 2
+            near_start = read.more_before and index < margin
+            near_end = read.more_after and len(self._order) - index < margin + self.size.height // 2
             around = self._order[index] if near_start or near_end or self._around is None else self._around
         if around != self._around:
             self._around = around
             self.call_after_refresh(self.read_again)
-        self._count_lines()
+        self.edit_counts.count()
 
     def _once_read(self, then: Callable[[], None]) -> None:
         self._then = None
-        if self._loaded and self._loaded.wanted == self._wanted():
+        if self._window and self._window.wanted == self._wanted():
             then()
             self.repaint()
         else:
@@ -390,29 +340,12 @@ class Transcript(RowPane):
         return cursor is not None and index < len(self.lines) and self.lines[index].step == cursor.step.step
 
     def identity(self, index: int) -> object:
-        if index >= len(self.lines):
-            return None
-        line = self.lines[index]
-        return (
-            (line, blocks.clock(line.head.step), self._counts.get(self._counted(line.head)))
-            if line.head
-            else line
-        )
+        line = self.lines[index] if index < len(self.lines) else None
+        return (line, blocks.clock(line.head.step), self._counts(line.head)) if line and line.head else line
 
     def row(self, index: int) -> Content:
-        if index >= len(self.lines):
-            return Content()
-        line = self.lines[index]
-        return (
-            blocks.head(line, self._counts.get(self._counted(line.head)), self.room)
-            if line.head
-            else line.content
-        )
+        line = self.lines[index] if index < len(self.lines) else blocks.GAP
+        return blocks.head(line, self._counts(line.head), self.room) if line.head else line.content
 
-
-def _read_counts(
-    snapshot: Snapshot, key: tuple[int, int, int]
-) -> tuple[tuple[int, int, int], tuple[int, int]]:
-    with suppress(*EXPECTED_ERRORS):  # its checkpoints are freed, or the job has gone
-        return key, talk.line_counts(snapshot, *key[:2])
-    return key, (0, 0)
+    def _counts(self, block: Block) -> tuple[int, int] | None:
+        return self.edit_counts.known.get(Edit.of(self.job or 0, block.step))
