@@ -84,3 +84,27 @@ async def test_a_gate_is_decided_beside_its_diff_and_a_job_with_no_change_is_clo
         await you.press("C")
         await you.until(lambda: user.show(idle["id"])["status"] == "cancelled")
         assert user.show(idle["id"])["attempts"] == idle["attempts"]
+
+
+async def test_a_bounced_landing_opens_on_what_changed_since_the_merge_and_rivals_are_cancelled(user):
+    user.identify()
+    user.commit({"list": "start\n"})
+    user.scripted("a", shell("echo a >> list; echo a > own"), report())
+    job = user.ends(start(user, "a"))["id"]
+    rival = user.ends(user("fork", job)[0]["id"])["id"]
+    user.commit({"list": "start\nmine\n"})
+    user.scripted("a", shell("sed -i '/^[<=>|]/d' list"), report())
+    user("land", job, "--queue")
+    user.request(job)
+    async with watching(user, job=job, view="review") as you:
+        await you.sees("[since the merge]", "0 of 1 viewed", "- <<<<<<<", "The landing queue asks")
+        await you.press("space", "y")
+        await you.sees("It lands. You have not marked 1 file")
+        await you.press("y")
+        await you.sees(f"The same work is still open in job {rival}.")
+        await you.back()
+        await you.press("C")
+        await you.sees("Cancel its rivals")
+        await you.press("y")
+        await you.until(lambda: "still open" not in you.text())
+    assert (user.show(rival)["status"], (user.repo / "own").read_text()) == ("cancelled", "a\n")
