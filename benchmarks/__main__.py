@@ -21,6 +21,7 @@ GROUPS = (
     "review",
     "load",
     "waiting",
+    "pool",
     "growth",
 )
 

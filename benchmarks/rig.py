@@ -53,7 +53,9 @@ class Rig:
 
 def new_user(folder):
     (folder / "programs").mkdir(parents=True)
-    return User(folder, sealed.environment(folder / "home", sealed.link_programs(folder / "programs")))
+    user = User(folder, sealed.environment(folder / "home", sealed.link_programs(folder / "programs")))
+    user.configure(sandbox={"write": [str(folder)]})  # for the agents' logs and timings
+    return user
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,11 @@
 import os
 import subprocess
 import time
+from contextlib import contextmanager
 from itertools import count
+
+from outlast.supervisor.protocol.commands import Ping
+from outlast.supervisor.system import sockets
 
 from tests.support.user import PROGRAM, until
 
@@ -41,55 +45,83 @@ def swap(rig):
 
 def land(rig):
     with rig.user() as user:
-        commit_files(user, rig.files)
+        _check_out_files(user, rig)
         user.identify()
-        user.git("reset", "--hard", "--quiet", BRANCH)
         user.plain("a", f"echo $OUTLAST_JOB >> {path_of(0)}; touch made-$OUTLAST_JOB")
 
-        def measure():
+        def measure(prepare):
             user.ends(job := user.run("a", "--check", "true"))
             user.commit({path_of(1): f"# Moved on after job {job}\n"})
             time.sleep(rig.settle)
-            user.client.shut_down()  # as it does by itself, while a person reviews
-            taken = timed(lambda: user.text("land", job))
-            assert [step for step in user.steps(job, kind="check", status="ok")][1:], (
-                "it was not checked again"
-            )
+            with prepare(user):
+                taken = timed(lambda: user.text("land", job))
+            assert user.steps(job, kind="check", status="ok")[1:], "it was not checked again"
             assert user.git("show", "--format=", "--name-only").split() == [f"made-{job}", path_of(0)]
             return taken
 
-        ours, one = in_turns(rig.rounds, measure, lambda: python(user, IMPORT))
-        yield Row("The `land` command, on a moved base, with the check `true`", ours, "ms", one, START, 10)
+        warm, cold, one = in_turns(
+            rig.rounds, lambda: measure(_warm), lambda: measure(_cold), lambda: python(user, IMPORT)
+        )
+        yield Row("The `land` command, on a moved base, with the check `true`", warm, "ms", one, START, 10)
+        yield Row("The same when it has to start the supervisor", cold, "ms", one, START, 10)
 
 
 def start(rig):
     with rig.user() as user:
-        commit_files(user, rig.files)
-        user.git("checkout", "--quiet", BRANCH)
+        _check_out_files(user, rig)
         born = _install_agents(user, "a")
-        time.sleep(rig.settle)
-        user.git("status")  # as a person's prompt would, so that the index is fresh
         folders = (user.folder / f"plain-{number}" for number in count())
 
-        def measure():
-            taken = _until_born(user, born, "run", "Work", "--agent", "a")
-            user.client.shut_down()
-            return taken
+        def measure(prepare):
+            with prepare(user):
+                return _until_born(user, born, "run", "Work", "--agent", "a")
 
         def add_worktree():
             return timed(lambda: user.git("worktree", "add", "--quiet", "--detach", next(folders)))
 
-        ours, added, one = in_turns(rig.rounds, measure, add_worktree, lambda: python(user, IMPORT))
-        what = "The `run` command, with no supervisor yet, until the agent runs"
-        yield Row(what, ours, "ms", added, "`git worktree add`")
-        yield Row("What that takes beyond `git worktree add`", max(ours - added, 0), "ms", one, START, 5)
+        warm, cold, added, one = in_turns(
+            rig.rounds,
+            lambda: measure(_warm),
+            lambda: measure(_cold),
+            add_worktree,
+            lambda: python(user, IMPORT),
+        )
+        yield Row("`git worktree add`", added)
+        yield Row(
+            "The `run` command, until the agent runs, beyond that", max(warm - added, 0), "ms", one, START, 5
+        )
+        yield Row("The same when it has to start the supervisor", max(cold - added, 0), "ms", one, START, 5)
+
+
+@contextmanager
+def _cold(user):
+    """With no job at work, the supervisor has left."""
+    user.client.shut_down()
+    yield
+    user.client.shut_down()
+
+
+@contextmanager
+def _warm(user):
+    """As when another job is at work. A supervisor stays for as long as a client is connected."""
+    user.client.shut_down()
+    user.client.send(Ping())
+    with sockets.connect(str(user.home.socket)):
+        yield
+    user.client.shut_down()
+
+
+def _check_out_files(user, rig):
+    commit_files(user, rig.files)
+    user.git("reset", "--quiet", "--hard", BRANCH)
+    time.sleep(rig.settle)
+    user.git("status")  # as a person's prompt would, so that the index is fresh
 
 
 def _install_agents(user, *names):
     """Returns a file that grows with each agent's first instruction."""
     born = user.folder / "born"
     born.touch()
-    user.configure(sandbox={"write": [str(born)]})
     for name in names:
         user.scripted(name, *SILENT)
         script = f'echo >> "{born}"; exec "$0" -m outlast.adapters.scripted "{user.folder / name}.json"'

@@ -31,7 +31,7 @@ def run(rig):
 
         return once
 
-    others = {"append and sync": (_raw, 3)}
+    others = {"append and sync": (_raw, None)}
     if rig.peers:
         others |= {"LangGraph": (_peer("with_langgraph.py"), 1), "DBOS": (_peer("with_dbos.py"), 1)}
     ours, *theirs = in_turns(

@@ -16,7 +16,7 @@ from ..protocol.types import LOCAL, Process, Refusal
 from ..settings import approvals
 from ..settings.config import SandboxSettings
 from ..store import brief_inputs
-from . import agent_reading, launchers, moved_checkouts, orders
+from . import agent_reading, launchers, moved_checkouts, orders, trash
 from .live_job import LiveJob
 from .pending_requests import PendingRequests
 
@@ -119,6 +119,8 @@ class WorkerConnection:
         self._send_writable(worker)
         worker.send(order)
         result = await self._serve(worker)
+        if isinstance(result, m.WorktreeRemoved):
+            trash.empty_later(self._live.shared, Path(self._live.job.plan.place.trash))
         assert isinstance(result, expected)
         return result
 
