@@ -9,6 +9,7 @@ from ....supervisor.client.snapshot import Snapshot
 from ....supervisor.protocol.types import Refusal
 from ....supervisor.protocol.views import RequestView
 from ...present import questions
+from ...present.states import subject
 from ...present.wording import joined, line
 from .. import theme
 from . import diff
@@ -36,7 +37,7 @@ def waiting(snapshot: Snapshot, kept: int | None, known: tuple[int, ...]) -> Ite
         )
         job = theme.cell(f"job {request.job} {request.title}", 28).stylize("bold" if pending else theme.MUTED)
         age = (f"{theme.age(request.at):>3}  ", theme.MUTED)
-        yield clipped(age, theme.cell(kind, 10), job, line(request.text), value=number)
+        yield clipped(age, theme.cell(kind, 10), job, line(subject(request)), value=number)
 
 
 def in_full(snapshot: Snapshot, number: int) -> Iterator[Row]:
