@@ -52,7 +52,9 @@ def step_changes(reader: Reader, job: int, number: int, paths: Sequence[str]) ->
     # A file that came under an ignore rule, or out from under one, was not itself changed.
     made = [each for each in reader.changes(job, number - 1, number) if not {"ignored", "kept"} & {*each[1:]}]
     if not made:
-        raise Refusal(f"Step {number} changed no file. `outlast trace {job}` shows the steps that did.")
+        raise Refusal(
+            f"Step {number} changed no file that checkpoints hold. `outlast trace {job}` shows the steps that did."
+        )
     return _chosen(reader, job, made, paths, f"Step {number}") if paths else made
 
 
@@ -82,6 +84,8 @@ def _without_step(reader: Reader, job: int, number: int, paths: Sequence[str], a
 
 def _without_files(reader: Reader, job: int, paths: Sequence[str], at: int) -> Edits:
     change = change_at(reader, job, at)
+    if left_out := next((each for each in change.left_out if each.path in paths), None):
+        raise Refusal(f"{left_out} is in no checkpoint, and does not land. Change it in the worktree.")
     chosen = _chosen(reader, job, change.files, paths, f"Job {job}")
     wanted: dict[str, Entry] = {each.path: each.before for each in chosen}
     if (

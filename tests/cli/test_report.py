@@ -5,11 +5,15 @@ from types import SimpleNamespace
 
 import pytest
 from outlast.supervisor.client import request_names
+from outlast.supervisor.core import attempts, landing, sync
+from outlast.supervisor.protocol.commands import Land
 from outlast.supervisor.protocol.types import Refusal
 from outlast.supervisor.protocol.views import JobView
 from outlast.supervisor.store import change_sizes
 from outlast.ui.present import groups, states
 
+from ..core.histories import PASSED, attempt, job_after
+from ..core.histories import start as start_attempt
 from ..support.user import note, report, shell, until
 from ..tui.viewer import start
 
@@ -51,6 +55,24 @@ def view(number=1, status="waiting", **facts):
 def test_who_must_act_and_what_the_state_is_called(job, group, words, command):
     assert (groups.group(job), states.next_command(job)) == (group, command)
     assert states.state(job).words.startswith(words)
+
+
+def test_a_reviewer_that_asks_for_changes_has_not_failed():
+    job = job_after(attempt(PASSED), start_attempt, workflow="reviewed")
+    ended = attempts.judge(job, attempts.Turn("fail", "A bug."), attempts.StageChanges()).ended
+    assert attempts.end(job, ended)[0].title == "first on review: asks for changes. first found: A bug."
+
+
+def test_a_job_has_bounced_from_a_landing_that_is_given_up_until_the_next_begins():
+    def land(job):
+        return landing.land(job, Land(job=1), "A message", "tree", landing.InLine(1))
+
+    def refuse(job):
+        return landing.refuse(job, "Why")
+
+    done = [attempt(PASSED), attempt(PASSED)]
+    histories = [[], [lambda job: sync.begin(job, None), refuse], [land, refuse], [land, refuse, land]]
+    assert [job_after(*done, *moves).bounced for moves in histories] == [False, False, True, False]
 
 
 def drawn(*jobs):

@@ -155,3 +155,25 @@ def test_the_step_that_bisect_finds_is_dropped_from_a_blocked_job(user):
 
     assert user.ends(job)["checks"] == "passed"
     assert (user.files(job), len(user.prompts("one"))) == ({"a": "", "b": ""}, 1)
+
+
+def test_what_is_the_users_or_in_no_checkpoint_is_left_alone(user):
+    user.commit({"mine": "committed\n", "old": LINES, "folder/file": "x\n"})
+    (user.repo / "mine").write_text("uncommitted\n")
+    edits = (
+        "echo agent >> mine; mv old new; sed -i 's/line 3$/a/; s/line 25/b/' new; rm -r folder; touch folder"
+    )
+    user.scripted("one", shell(edits), shell("truncate -s 200M big"), report())
+    job = user.run("one", "--dirty")
+    hunk = HunkRange(path="new", old_start=3, old_lines=1, new_start=3, new_lines=1)
+
+    user.client.send(Drop(job=job, hunk=hunk, shown_at=user.ends(job)["step"]))
+    sent = user.client.send(Drop(job=job, paths=("mine",)))
+
+    for path, why in [("big", "over the size limit"), ("folder/file", "folder is in the way")]:
+        with pytest.raises(Refusal, match=why):
+            user.client.send(Drop(job=job, paths=(path,)))
+    worktree = user.worktree(job)
+    assert (worktree / "new").read_text() == LINES.replace("line 25", "b")
+    assert (worktree / "mine").read_text() == "uncommitted\n" and "mine" not in changed(user, job)
+    assert (worktree / "big").stat().st_size == 200 << 20 and len(sent.notices) == 1

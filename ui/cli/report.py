@@ -87,4 +87,4 @@ def _details(placed: Placed, requests: Sequence[RequestView] | None, width: int)
 
 def _request(request: RequestView, width: int) -> str:
     start = f"{request_name(request.id)} {request.kind} for {line(request.owner, 20)}, {wording.age(request.at)} ago: "
-    return start + line(request.text, max(width - len(start), LEAST_TITLE))
+    return start + line(states.subject(request), max(width - len(start), LEAST_TITLE))

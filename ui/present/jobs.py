@@ -76,7 +76,7 @@ def fields(job: JobDetail) -> dict[str, list[str]]:
         "to do": [line(f"[{item.status}] {item.text}") for item in job.todo],
         "notes": [line(f"{note.kind} ({note.author}, step {note.step}): {note.text}") for note in job.notes],
         "requests": [
-            line(f"{request_name(each.id)} {each.kind}, {request_state(each)}: {each.text}")
+            line(f"{request_name(each.id)} {each.kind}, {request_state(each)}: {states.subject(each)}")
             for each in job.requests
         ],
         "effects": [line(f"{each.key}: {each.state}, at step {each.step}") for each in job.effects],
@@ -86,7 +86,8 @@ def fields(job: JobDetail) -> dict[str, list[str]]:
 
 
 def _stale(job: JobView) -> str:
-    return f"{job_numbers(job.stale)} changed after it took that work. `outlast sync {job.id}` catches it up."
+    advice = "" if job.queue_place else f" `outlast sync {job.id}` catches it up."
+    return f"{job_numbers(job.stale)} changed after it took that work.{advice}"
 
 
 def _stages(job: JobView) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...supervisor.protocol.text import count
 from ...supervisor.protocol.types import request_name
-from ...supervisor.protocol.views import JobView
+from ...supervisor.protocol.views import JobView, RequestView
 from . import wording
 from .wording import joined, line
 
@@ -50,10 +50,15 @@ def doing(job: JobView) -> str:
     return line(joined(" ", tool, job.doing.title))
 
 
+def subject(request: RequestView) -> str:
+    """What a request is about, for one line. A gate's criteria may be followed by a drawing."""
+    return request.text.partition("\n\n")[0] if request.kind == "gate" else request.text
+
+
 def why(job: JobView) -> str:
     """What it asks, does or has stopped for, without advice on what to type. Empty if its state says it all."""
     if job.request:
-        return line(job.request.text)
+        return line(subject(job.request))
     if job.doing and job.status != "waiting":
         return doing(job)
     if job.at_limit:
@@ -73,7 +78,7 @@ def next_command(job: JobView) -> str:
         return f"outlast swap {job.id} AGENT"
     if job.status == "interrupted":
         return f"outlast resume {job.id}"
-    if job.stale:
+    if job.stale and not job.queue_place:
         return f"outlast sync {job.id}"
     return (job.fix or "") if job.status == "blocked" else ""
 
@@ -98,7 +103,7 @@ def links(job: JobView, under: int | None = None) -> list[str]:
         found.append(f"part of {job.part_of}")
     if job.queue:
         found.append(f"from {line(job.queue, 30)}")
-    elif job.queue_place and not job.in_line:
+    if job.queue_place and not job.in_line:
         found.append(f"will land, place {job.queue_place}")
     return found
 

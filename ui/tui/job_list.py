@@ -99,6 +99,8 @@ class JobList(RowPane):
             for each in arranged.get(name, [])
             if group(each.job) == name
         ]
+        if self.has_focus and self.cursor in calling:  # it is selected, but has not been opened
+            return self.cursor
         following = calling.index(self.cursor) + 1 if self.cursor in calling else 0
         return calling[following % len(calling)] if calling else None
 

@@ -82,9 +82,8 @@ def two_lines(row: JobRow, width: int) -> list[Content]:
 
 def one_line(row: JobRow, width: int) -> Content:
     figures = f"{row.agent:10} {row.cost:>6} {row.time:>3}" if width >= 120 else f"{row.time:>3}"
-    change = _change(row, brief=False)
-    right = Content.assemble(" " * (13 - change.cell_length), change, " ", (figures, theme.MUTED))
-    room = width - right.cell_length - 1
+    right = Content.assemble(_change(row, brief=False), " ", (figures, theme.MUTED))
+    room = width - len(figures) - 8
     remarks = Content.assemble(_remarks(row), "  ", _swap_key()) if row.swappable else _remarks(row)
     return theme.spread(theme.cell(_name(row, repository=True), room // 2) + remarks, right, width)
 

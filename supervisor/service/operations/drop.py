@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ...core import drop
-from ...core.checkpoint import Checkpoint, Entry
+from ...core.checkpoint import GAPS, Checkpoint, Entry
 from ...protocol import messages as m
 from ...protocol.types import Refusal
 from ...store import diffs
@@ -52,5 +52,7 @@ async def _write(
     job = live.job.id
     now, git = await live.read(lambda reader: (reader.checkpoint(job), reader.git_state(job, start)))
     assert now and git
-    target = Checkpoint(git, {**now.paths, **files})
-    return await worker.order(m.RestoreFiles(before=now, target=target), m.FilesRestored)
+    # A restore would tell of each gap, though a drop never touches one.
+    paths: dict[str, Entry] = {path: entry for path, entry in now.paths.items() if entry not in GAPS}
+    order = m.RestoreFiles(before=Checkpoint(now.git, paths), target=Checkpoint(git, {**paths, **files}))
+    return await worker.order(order, m.FilesRestored)

@@ -144,7 +144,7 @@ def _result(snapshot: Snapshot, result: BisectResult) -> Iterator[Row]:
     yield Row()
     output = [Row(middle_cut(result.output, MOST_OUTPUT))] if result.output else []
     change = (
-        dropping.step_change(snapshot, result.job, result.step) if isinstance(result, BisectFound) else []
+        dropping.step_change(snapshot, result.job, result.step) if isinstance(result, BisectFound) else ()
     )
     yield from sections({"Its change": change, "Output": output, "Tried": map(_tried, result.runs)})
 

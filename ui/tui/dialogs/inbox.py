@@ -148,7 +148,7 @@ class Inbox(Dialog):
         form = Form(
             self.sender,
             f"{verb} request {request_name(request.id)} of job {request.job}",
-            [prose(line(request.text, 600)), field],
+            [prose(line(states.subject(request), 600)), field],
             lambda values: Submission.of(make(request.id, values), follow=False),
         )
         await self.sender.open(form)
