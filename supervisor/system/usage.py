@@ -35,7 +35,8 @@ def sample(attempts: list[tuple[int, str, list[Process]]]) -> list[ProcessView]:
     for job, process in found:
         with suppress(psutil.Error):
             command, memory = mask(" ".join(process.cmdline())), process.memory_info().rss / 1e6
-            if process.pid in workers:  # a forked process shows its parent's command line
+            # A forked worker shows its parent's command line. A launcher keeps its own.
+            if process.pid in workers and " -m outlast.supervisor." in command:
                 command = "outlast worker"
             rows[process.pid] = (job, process.ppid(), command, process.cpu_percent(), round(memory, 1))
 

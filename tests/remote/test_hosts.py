@@ -32,6 +32,7 @@ def test_jobs_fill_the_slots_and_no_local_one_and_the_next_says_why_it_waits(use
     rows = until(lambda: [row for row in user("ps", jobs[1]) if "go-$OUTLAST_JOB" in row["command"]])
     assert rows[0]["on"] == "farm/box2"
     assert "outlast worker on farm/box2" in user.text("ps")
+    assert "box2 outlast worker" in user("ps", jobs[1])[0]["command"]
     user.open_gate(f"go-{jobs[1]}")
     user.open_gate(f"go-{jobs[2]}")
     user.ends(jobs[2])
