@@ -1,5 +1,7 @@
 """The Review view, by its keys, over a real supervisor."""
 
+from outlast.supervisor.insight.outcomes import job_outcome
+
 from ..support.user import report, shell
 from ..tui.viewer import start, watching
 
@@ -84,6 +86,8 @@ async def test_a_gate_is_decided_beside_its_diff_and_a_job_with_no_change_is_clo
         await you.press("C")
         await you.until(lambda: user.show(idle["id"])["status"] == "cancelled")
         assert user.show(idle["id"])["attempts"] == idle["attempts"]
+    with user.client.read() as reader:
+        assert job_outcome(reader, idle["id"]).grade == "succeeded"
 
 
 async def test_a_bounced_landing_opens_on_what_changed_since_the_merge_and_rivals_are_cancelled(user):
