@@ -11,6 +11,7 @@ MOST_LAST_LINES = 10
 _SHOWN = """kind NOT IN ('brief', 'raw')
     AND coalesce(subkind, '') != 'attempt_start'
     AND NOT (coalesce(subkind, '') = 'attempt_end' AND status = 'ok')
+    AND NOT (coalesce(subkind, '') = 'commit' AND text = '')
     AND NOT (kind = 'tool' AND title = 'AskUserQuestion')
     AND NOT (kind = 'note' AND agent IS NULL AND EXISTS (
         SELECT 1 FROM requests JOIN steps AS answer ON (answer.job, answer.step) = (requests.job, answered_step)

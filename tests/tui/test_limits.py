@@ -52,7 +52,7 @@ async def test_agent_text_is_literal_everywhere(user):
 
         await viewer.open("trace")
         await shows(
-            "+ completed", *(f"{part} {SPELLED}" for part in ("goal", "said", "put", "name", "result"))
+            "+ to review", *(f"{part} {SPELLED}" for part in ("goal", "said", "put", "name", "result"))
         )
         await shows(f"+content {SPELLED}", "name [/x] [b", within=viewer.detail)
         await viewer.press("5")
@@ -89,7 +89,7 @@ async def test_a_large_diff_and_output_are_cut_and_name_the_command(user):
     user.scripted("a", shell("seq 300000 | tee big.txt; printf '%0200000d' 0 > wide.txt"), report())
     job = start(user, "a")
     async with watching(user) as viewer:
-        await viewer.status("completed")
+        await viewer.status("to review")
         step = user.step(job, tool="shell")
         await viewer.pick(step)
         await viewer.sees(f"`outlast diff 1 {step['step']}` prints the whole.", "   2 +2 ")
@@ -187,7 +187,7 @@ async def test_it_opens_with_no_state_folder_and_a_refusal_keeps_what_was_typed(
         user.git("checkout", "main")
         try:
             new_job.start(client, user.repo, new_job.JobOptions(goal="From elsewhere", agent="a"))
-            await viewer.sees("1 From elsewhere", "+ completed")
+            await viewer.sees("1 From elsewhere", "+ to review")
         finally:
             client.shut_down()
 
@@ -205,7 +205,7 @@ async def test_keys_do_not_wait_for_a_query_and_a_stale_answer_is_dropped(user):
     Slow.free.set()
     async with watching(user, client=Slow(user.home, user.env)) as viewer:
         await viewer.open("trace")
-        await viewer.sees("+ completed", "passed", f"step {user.ends(job)['step']} ")
+        await viewer.sees("+ to review", "passed", f"step {user.ends(job)['step']} ")
         await viewer.settled()
         Slow.free.clear()
         shown, detail = [], viewer.detail

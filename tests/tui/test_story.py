@@ -76,11 +76,11 @@ async def test_kill_asks_first_and_a_crash_has_one_key_to_resume(user):
         user.crash()
         await viewer.sees("The supervisor is down. 1 job interrupted: 1 Do the work", "! interrupted")
         assert user.client.supervisor() is None
-        assert (len(viewer.bells), viewer.app.title) == (1, "! outlast: 1 for you")
+        assert (len(viewer.bells), viewer.app.title) == (1, "! outlast: 1 needs you")
         await viewer.press("R")
         await viewer.sees("Resumed 1 job.")
         user.open_gate()
-        await viewer.sees("TO REVIEW", "+ completed")
+        await viewer.sees("TO REVIEW", "+ to review")
         assert "R resumes all" not in viewer.text()
 
 
@@ -99,7 +99,7 @@ async def test_a_swap_keeps_the_files_while_following_and_goes_back_from_a_picke
         await viewer.press("ctrl+s")
         await viewer.back()
         await viewer.open("trace")
-        await viewer.sees("+ completed", "══ swap a → b", "── b starts implement")
+        await viewer.sees("+ to review", "══ swap a → b", "── b starts implement")
         assert user.files(job) == {"kept.txt": "1\n", "late.txt": "2\n", "new.txt": "3\n"}
         assert viewer.colour("kept.txt", viewer.trace) == viewer.colour("late.txt", viewer.trace)
 
@@ -109,7 +109,7 @@ async def test_a_swap_keeps_the_files_while_following_and_goes_back_from_a_picke
         await viewer.sees(f"Swap job 1 at step {step['step']}", "go back to step", "current")
         await viewer.press("down", "tab", "m", "1", "tab", *"Redo", "ctrl+s")
         await viewer.back()
-        await viewer.sees("+ completed", "swap b → b", "following")
+        await viewer.sees("+ to review", "swap b → b", "following")
         await viewer.press("home")
         await viewer.sees("late.txt", within=viewer.trace)
         assert viewer.colour("kept.txt", viewer.trace) != viewer.colour("late.txt", viewer.trace)
@@ -127,7 +127,7 @@ async def test_the_cursor_travels_in_time_and_a_rewind_says_what_changes_and_wha
     async with watching(user, (140, 50)) as viewer:
         await viewer.open("trace")
         trace, detail = viewer.trace, viewer.detail
-        await viewer.sees("+ completed", "The whole change: 3 files, +1 -1")
+        await viewer.sees("+ to review", "The whole change: 3 files, +1 -1")
         await viewer.press("w")
         await viewer.sees("Pick a step")
         await viewer.click("3 Record")
@@ -174,7 +174,7 @@ async def test_the_cursor_travels_in_time_and_a_rewind_says_what_changes_and_wha
         await viewer.press("home", "r")
         await viewer.sees("Resume job 1 at step 0")
         await viewer.press("ctrl+s")
-        await viewer.sees("+ completed")
+        await viewer.sees("+ to review")
     assert user.files(job) == {"c.txt": "3\n"}
 
 
@@ -273,7 +273,7 @@ async def test_the_inbox_shows_the_exact_thing_and_takes_each_kind_of_answer(use
         await viewer.press("y")
         await viewer.sees("approved")
         await viewer.press("escape")
-        await viewer.status("+ completed")
+        await viewer.status("+ to review")
     assert user.files(job) == {"yes.txt": "", "a.txt": "one\n"}
     assert [(each["state"], each["answer"] or None) for each in user.show(job)["requests"]] == [
         ("rejected", "Not that"),
@@ -296,7 +296,7 @@ async def test_one_key_allows_a_refused_path(user):
         await viewer.press("y")
         await viewer.sees("approved")
         await viewer.press("escape")
-        await viewer.status("+ completed")
+        await viewer.status("+ to review")
     assert (Path(user.env["HOME"]) / ".tool/ready").exists()
 
 
@@ -396,7 +396,7 @@ async def test_a_real_agents_conversation_is_adopted_and_shows_its_tokens_and_co
         await viewer.sees("Adopt a conversation", "Fix the failing test", "claude  installed")
         await viewer.press("ctrl+s")
         await viewer.back()
-        await viewer.sees("1 Fix the failing test", "+ completed", "$0.0", " today")
+        await viewer.sees("1 Fix the failing test", "+ to review", "$0.0", " today")
         await viewer.open("trace")
         await viewer.press("5")
         await viewer.sees(f"{user.show(1)['input_tokens']:,} tokens in", "█", within=viewer.detail)

@@ -32,7 +32,7 @@ async def test_yes_under_a_finished_jobs_question_is_a_reply_or_nothing(user):
         viewer.burst(*"yes", "enter")
         await viewer.sees("you      yes")
         await viewer.until(lambda: len(user.prompts("a")) == 2)
-        await viewer.status("completed")
+        await viewer.status("to review")
         await viewer.sees("[Talk]")  # the view does not change under a reader
     assert ("yes" in user.prompts("a")[1], user.show(job)["agent"], user.prompts("b")) == (True, "a", [])
 
@@ -105,7 +105,7 @@ async def test_output_is_live_in_colour_and_masked(user):
                 await viewer.open("trace")
                 await viewer.sees(rf"{word} \x1b[2J [masked", within=viewer.detail)
             user.open_gate(gate)
-        await viewer.status("completed")
+        await viewer.status("to review")
     step = user.step(job, tool="shell")["step"]
     assert "\x1b[31mCALL2\x1b[0m \\x1b[2J" in user.typing("", "trace", job, step)[1]
     assert "\nCALL2 \\x1b[2J" in user.text("trace", job, step)
@@ -151,7 +151,9 @@ async def test_an_agents_last_output_is_in_view_when_it_dies(user):
     )
     start(user, "a")
     async with watching(user) as viewer:
-        await viewer.sees("│ FATAL: heap 42", "code 134): core", "r tries again", within="Transcript")
+        await viewer.sees(
+            "│ FATAL: heap 42", "code 134): core", "r (resume) tries again", within="Transcript"
+        )
 
 
 async def test_a_row_is_a_step_that_opens_is_copied_and_is_rewound_to(user):

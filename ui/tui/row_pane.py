@@ -96,7 +96,10 @@ class RowPane(ScrollView, can_focus=True, inherit_bindings=False):
         self.repaint()
 
     def reveal(self, first: int, rows: int = 1) -> None:
-        self.scroll_to_region(Region(0, first, 1, rows), animate=False, force=True, immediate=True)
+        if (
+            self.size.height
+        ):  # before that, it would scroll past the end, and the wheel would count from there
+            self.scroll_to_region(Region(0, first, 1, rows), animate=False, force=True, immediate=True)
         self.repaint()
 
     def repaint(self) -> None:
