@@ -85,15 +85,14 @@ async def test_agent_text_is_literal_everywhere(user):
         assert r"[/x] [b \x1b[2J" in viewer.app.screen.query_one("Toast").render().plain
 
 
-async def test_a_large_diff_and_output_are_cut_and_name_the_command(user):
+async def test_a_large_diff_and_output_are_cut_and_copied_whole(user):
     user.scripted("a", shell("seq 300000 | tee big.txt; printf '%0200000d' 0 > wide.txt"), report())
     job = start(user, "a")
     async with watching(user) as viewer:
         await viewer.status("to review")
         step = user.step(job, tool="shell")
         await viewer.pick(step)
-        await viewer.sees(f"`outlast diff 1 {step['step']}` prints the whole.", "   2 +2 ")
-        assert sum("bytes cut]" in str(row.text) for row in viewer.detail.rows) == 1
+        await viewer.sees("big.txt", "Folded: +300,000 -0.", "wide.txt", within=viewer.detail)
         await viewer.press("2")
         await viewer.until(lambda: any("y copies the whole." in str(row.text) for row in viewer.detail.rows))
         await viewer.press("y")

@@ -52,6 +52,7 @@ def same_anywhere(monkeypatch):
 @pytest.mark.parametrize("size", [(80, 24), (140, 40)], ids=["80x24", "140x40"])
 @pytest.mark.parametrize("name", SCREENS)
 def test_screen(snap_compare, afternoon, name, size):
+    (afternoon.home.state / "seen.json").unlink(missing_ok=True)  # what an earlier test has read
     app = Outlast(afternoon.client, str(afternoon.repo))
 
     async def arrange(pilot):
