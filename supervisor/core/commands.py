@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ..protocol import commands as c
 from ..protocol.types import ENDED, Note, NoteKind, Origin, Refusal, require_size
 from . import events as e
-from . import parts_plan, spec
+from . import spec
 from .fold import after
 from .job import Job
 from .landing import leave_queue
@@ -30,8 +30,6 @@ def decide(job: Job, command: c.JobCommand, author: str) -> Decided:
     match command:
         case c.Cancel():
             return Decided(cancel(job))
-        case c.EditParts():
-            return Decided(parts_plan.edit(job, command.text, author))
         case c.AcceptImport():
             return Decided()
         case _:

@@ -4,7 +4,7 @@ It waits until all of them are finished, and then takes their work, one at a tim
 part's joins its change. If one of them changes afterwards, the job is stale, and `sync` takes the difference.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ..protocol.commands import Run
@@ -17,7 +17,6 @@ from .job import Job
 from .state import Operation, PriorHold, Taken
 from .steps import OUTLAST, back_to, control, enter_stage, inherited, note, withdraw
 
-HOPELESS = ("cancelled", "reverted")  # such a job will never have finished files
 MOST_PARENTS = 50
 
 
@@ -33,14 +32,15 @@ def distinct(parents: Sequence[int]) -> list[int]:
 def start_after(run: Run, parents: Sequence[Job], tip: str | None, common_dir: str | None = None) -> Run:
     """Where the job starts. `tip` is that of the parents' branch, and needed only if all of them have landed."""
     for parent in parents:
-        if parent.hold in HOPELESS:
+        if _is_hopeless(parent):
             raise Refusal(f"Job {parent.id} is {parent.hold}, so there is nothing to come after")
         if parent.plan.place.repo != run.repo and parent.plan.place.common_dir != common_dir:
             raise Refusal(f"Job {parent.id} belongs to {parent.plan.place.repo}. Run this there.")
         if parent.onto != parents[0].onto:
             both = job_numbers([parents[0].id, parent.id]).capitalize()
             raise Refusal(f"{both} are for different branches. `outlast sync JOB --onto BRANCH` moves one.")
-    first, *others = sorted(parents, key=lambda parent: bool(parent.landed))
+    # Only the first one's files are taken whole, with any uncommitted ones that it began with.
+    first, *others = sorted(parents, key=lambda parent: (bool(parent.landed), not parent.plan.dirty))
     if first.landed:
         assert tip
         return replace(run, base=tip, onto=first.onto, after=())
@@ -56,17 +56,24 @@ def is_finished(job: Job) -> bool:
     return job.hold == "completed" and not job.operation and not job.attempt
 
 
-def when_ready(job: Job, others: Mapping[int, Job | None]) -> list[e.Event]:
-    """What a waiting job does, given those that it waits for. None is one that was deleted. Empty means wait."""
+def when_ready(job: Job, others: Mapping[int, Job | None], landed: Mapping[int, str]) -> list[e.Event]:
+    """What a waiting job does, given those that it waits for. Empty means wait.
+
+    None is a job that was deleted. If that had `landed`, its commit stands in for it.
+    """
+    ready: list[Taken] = []
     for number, other in others.items():
-        if other is None or other.hold in HOPELESS:
+        if other is None and number in landed:
+            ready.append(Taken(number, landed[number], None))
+        elif other is None or _is_hopeless(other):
             state = other.hold if other and other.hold else "deleted"
             give_up = _without_parent if number in job.plan.parents else _without_part
             return give_up(job, number, state)
-    finished = [other for other in others.values() if other and is_finished(other)]
-    if len(finished) < len(others):
+        elif is_finished(other):
+            ready.append(_work_of(other))
+    if len(ready) < len(others):
         return []
-    return [e.OperationSet(operation=Operation("take", taking=_in_order(job, finished)))]
+    return [e.OperationSet(operation=Operation("take", taking=_in_order(job, ready)))]
 
 
 def catch_up(job: Job, stale: Sequence[Job]) -> list[e.Event]:
@@ -77,7 +84,7 @@ def catch_up(job: Job, stale: Sequence[Job]) -> list[e.Event]:
             f"`outlast wait {unfinished[0]}`, then sync again."
         )
     prior = PriorHold(job.hold, job.reason) if job.hold else None
-    operation = Operation("take", taking=_in_order(job, stale), rest=prior)
+    operation = Operation("take", taking=_in_order(job, map(_work_of, stale)), rest=prior)
     return [e.LandingUpdated(landing=None), e.OperationSet(operation=operation), e.Released()]
 
 
@@ -88,7 +95,7 @@ def caught_up_by_branch(landed: Sequence[Job]) -> list[e.Event]:
 
 def starts_from(job: Job, work: Taken) -> bool:
     """Whether it takes that job's files just as they are. Any other work is merged."""
-    return work.job == job.plan.after and not job.taken
+    return work.job == job.plan.after and work.step is not None and not job.taken
 
 
 def starting_files(parents: Checkpoint) -> Checkpoint:
@@ -165,9 +172,14 @@ def _has(work: Taken) -> e.Event:
     return e.ParentFilesTaken(job=work.job, head=work.head, step=work.step)
 
 
-def _in_order(job: Job, others: Sequence[Job]) -> tuple[Taken, ...]:
+def _is_hopeless(other: Job) -> bool:
+    """A landed job counts as cancelled for the moment in which it is deleted."""
+    return other.hold == "reverted" or (other.hold == "cancelled" and not other.landed)
+
+
+def _in_order(job: Job, works: Iterable[Taken]) -> tuple[Taken, ...]:
     """After the first parent, the newest: it may hold the others' work already, with their conflicts resolved."""
-    return tuple(map(_work_of, sorted(others, key=lambda other: (other.id != job.plan.after, -other.id))))
+    return tuple(sorted(works, key=lambda work: (work.job != job.plan.after, -work.job)))
 
 
 def _hand_back(

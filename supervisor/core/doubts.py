@@ -43,6 +43,8 @@ class ChangeFacts:
 class PartFacts:
     whole_is_open: bool = False  # it is a part of a job that can still land
     stale: Sequence[int] = ()  # its own parts that have changed since it joined them
+    given_up: Sequence[int] = ()  # those that are cancelled or gone, though it has their work
+    with_branch: Sequence[int] = ()  # those that have merged the branch by themselves
     left_out: Sequence[LeftOut] = ()  # of its parts' changes
 
 
@@ -57,9 +59,11 @@ def about_job(job: Job, *, failed_report: str | None) -> list[Doubt]:
     return found
 
 
-def about_parents(unlanded: Sequence[int]) -> list[Doubt]:
+def about_parents(unlanded: Sequence[int], onto: str | None) -> list[Doubt]:
     return [
-        Doubt(f"It comes after job {parent}, which has not landed. That job's work would be left out.")
+        Doubt(
+            f"It comes after job {parent}, which has not landed on {onto}. That job's work would be left out."
+        )
         for parent in unlanded
     ]
 
@@ -70,12 +74,24 @@ def about_parts(job: Job, facts: PartFacts) -> list[Doubt]:
         f"Its part, job {part}, has changed since it was joined. `sync` takes that in."
         for part in facts.stale
     ]
-    texts += [f"It lacks the work of its part, job {part}." for part in job.progress.parts_left_out]
+    lacking = [part for part in job.progress.parts_left_out if part not in facts.given_up]
+    texts += [f"It lacks the work of its part, job {part}." for part in lacking]
+    texts += [
+        f"Its part, job {part}, was given up, and that work is in its change." for part in facts.given_up
+    ]
+    texts += [
+        f"Its part, job {part}, merged a branch, whose commits are in its change."
+        for part in facts.with_branch
+    ]
     if facts.left_out:
         texts.append(
             f"This work of its parts cannot land: {_listed([str(each) for each in facts.left_out])}."
         )
     return [Doubt(text) for text in texts]
+
+
+def about_race(winners: Sequence[int]) -> list[Doubt]:
+    return [Doubt(f"It races job {other}, which lands the same task first.") for other in winners]
 
 
 def about_change(job: Job, facts: ChangeFacts) -> list[Doubt]:

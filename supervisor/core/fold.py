@@ -43,6 +43,8 @@ def _changed(job: Job, event: e.Event) -> Job:
             calls = {call: step for call, step in job.running_calls.items() if call != event.call}
             return _with_calls(job, calls)
         case e.Checkpointed():
+            if event.made_by == "job" and any(change.visible for change in event.changes):
+                job = replace(job, edited_at=job.step)
             return replace(job, head=event.git.head) if event.git else job
         case e.UsageRecorded():
             return _usage_recorded(job, event)

@@ -56,6 +56,7 @@ class Job:
     step: int = -1
     at_call: bool = False  # the latest step is a call
     head: str | None = None  # None until step 0 has its checkpoint
+    edited_at: int = 0  # the latest step at which an agent or a person changed a file
     prepared: bool = False
     worker: str = LOCAL  # the worker that runs its attempts
     host: str | None = None  # if that is a pool of hosts: the one that it was last given, as `POOL/HOST`

@@ -4,7 +4,7 @@ A queued job joins the line whenever it is finished. If its landing bounces, it 
 at the same place. All of this is in the jobs' own states, so a crash loses none of it.
 """
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..protocol import commands as c
@@ -30,16 +30,34 @@ def parents_first(jobs: Sequence[Job]) -> list[Job]:
     return ordered
 
 
-def is_on_its_way(job: Job) -> bool:
-    """Whether it will land with no further command, so that the jobs after it can wait for that."""
-    return bool(job.queued or (job.landing and not job.landing.pr))
+def has_landed(job: Job, onto: str) -> bool:
+    return bool(job.landed) and job.onto == onto and job.hold != "reverted"
 
 
-def is_worth_awaiting(job: Job, coming: Container[int]) -> bool:
-    """Whether its landing goes on with no agent's work and no person's. `coming` are the jobs whose landing does."""
-    if job.landing and not all(parent in coming for parent in job.landing.after):
-        return False
-    return job.due_to_land or landing.under_way(job)
+def is_on_its_way(job: Job, onto: str, *, patient: bool) -> bool:
+    """Whether a landing can wait for this job's. Only a queued one is `patient`, and waits for an agent or a person."""
+    if job.queued and patient:
+        return job.queued.onto == onto
+    if job.queued and job.due_to_land:
+        return job.queued.onto == onto and not job.queued.pr
+    own = job.landing
+    return bool(own and own.onto == onto and not own.pr and not job.hold and not (job.queued and own.after))
+
+
+def wins_race(rival: Job, job: Job) -> bool:
+    """Whether the rival has landed, or is about to before this job."""
+    if rival.landed:
+        return rival.hold != "reverted"
+    earlier = rival.due_to_land and (not job.queued or _rank(rival) < _rank(job))
+    return earlier or rival.landing is not None
+
+
+def still_landing(jobs: Sequence[Job]) -> bool:
+    """Whether any of them is on its way with no agent's work and no person's."""
+    moving = {job.id for job in jobs if job.due_to_land or landing.under_way(job)}
+    landed = {job.id for job in jobs if job.landed}
+    waits = {job.id: set(job.landing.after) - landed for job in jobs if job.landing}
+    return any(not waits.get(job) for job in moving)
 
 
 def enqueue(
@@ -134,38 +152,50 @@ def turn(job: Job, parents: Mapping[int, Job | None], others: Iterable[Job]) -> 
     assert own
     if own.after:
         return _after_parents(job, parents)
-    ahead = [other for other in others if other.id != job.id and _is_ahead(other, job)]
-    if ahead:  # only the one just before it, so that each landing wakes one other
+    moving = list(others)
+    landed = {other.id for other in moving if other.landed}
+    line = (other for other in moving if _line_of(other, landed) == (_repository(job), own.onto))
+    ahead = [other for other in line if _rank(other) < _rank(job)]
+    if ahead and not own.pr:  # only the one just before it, so that each landing wakes one other
         return Behind([max(ahead, key=_rank).id])
     return landing.turn_has_come(job)
 
 
 def _after_parents(job: Job, parents: Mapping[int, Job | None]) -> list[e.Event] | Behind:
     assert job.landing
-    unlanded = [parent for parent in parents.values() if parent and not parent.landed]
+    onto, patient = job.landing.onto, job.queued is not None
+    unlanded = {number: each for number, each in parents.items() if not (each and has_landed(each, onto))}
     if len(unlanded) < len(parents):
-        return [e.LandingUpdated(landing=replace(job.landing, after=tuple(each.id for each in unlanded)))]
-    gone = [parent.id for parent in unlanded if not is_on_its_way(parent)]
+        return [e.LandingUpdated(landing=replace(job.landing, after=tuple(unlanded)))]
+    gone = [
+        number
+        for number, each in unlanded.items()
+        if not (each and is_on_its_way(each, onto, patient=patient))
+    ]
     if not gone:
-        return Behind([parent.id for parent in unlanded])
+        return Behind(list(unlanded))
     if job.queued:  # it comes again at once, and its doubts are then looked for anew
         return [e.LandingUpdated(landing=None), *back_to(job.landing.rest)]
-    return landing.refuse(job, f"it comes after {job_numbers(gone)}, which did not land")
+    return landing.refuse(
+        job, f"it comes after {job_numbers(gone)}, which did not land. With --queue it waits"
+    )
 
 
-def _is_ahead(other: Job, job: Job) -> bool:
-    """A pull request moves no branch here, so it takes no turn."""
-    theirs, own = other.landing, job.landing
-    if not theirs or not own or theirs.pr or own.pr or theirs.after or other.hold or other.blocking_requests:
-        return False
-    same_branch = (_repository(other), theirs.onto) == (_repository(job), own.onto)
-    return same_branch and _rank(other) < _rank(job)
+def _line_of(job: Job, landed: set[int]) -> tuple[str, str] | None:
+    """The branch for which it is in line, or is just about to be. A pull request moves none, so it takes no turn."""
+    own = job.landing
+    if own and not (own.pr or job.hold or job.blocking_requests) and landed.issuperset(own.after):
+        return _repository(job), own.onto
+    if job.queued and job.due_to_land and not job.queued.pr:
+        return _repository(job), job.queued.onto
+    return None
 
 
 def _rank(job: Job) -> tuple[float, int]:
     """One whose turn has come is before all that wait."""
-    assert job.landing
-    return -1 if job.landing.place is None else job.landing.place, job.id
+    entry = job.landing or job.queued
+    assert entry
+    return -1 if entry.place is None else entry.place, job.id
 
 
 def _repository(job: Job) -> str:

@@ -34,6 +34,15 @@ def started(part: Part, job: int) -> list[e.Event]:
     return [control("part", f"the part {part.key} is job {job}"), e.PartStarted(step=part.step, job=job)]
 
 
+def require_no_part(job: Job, whole: Job | None) -> None:
+    """For `sync`. Whatever a part merges from the branch would join the whole's change, as if it were its work."""
+    if whole and not whole.landed and whole.hold != "cancelled":
+        raise Refusal(
+            f"Job {job.id} is a part of job {whole.id}, and is up to date with the other parts. "
+            f"`outlast sync {whole.id}` merges the branch once they are joined."
+        )
+
+
 def follow(before: Job, whole: Job, part: Job) -> list[e.Event]:
     """What a change of the whole means for one of its parts."""
     if part.plan.part_of != whole.id:  # the whole is a fork, which only reads them
@@ -44,9 +53,9 @@ def follow(before: Job, whole: Job, part: Job) -> list[e.Event]:
         return []
     if whole.hold == "reverted" and part.landed_with:
         return [e.Held(status="reverted", reason=whole.reason)]
-    if part.hold in ENDED and part.hold != before.hold:
+    if part.landed:
         return []
-    if whole.hold == "cancelled":
+    if whole.hold == "cancelled" and part.hold not in ENDED:
         return commands.cancel(part)
     if whole.hold == "paused" and not part.hold:
         return commands.stop(part, gently=whole.gently)
@@ -57,7 +66,9 @@ def follow(before: Job, whole: Job, part: Job) -> list[e.Event]:
 def _land_with(whole: Job, part: Job) -> list[e.Event]:
     """A part that has moved on since it was joined has work of its own, and stays open."""
     joined = whole.taken.get(part.id)
-    if not whole.landed or part.landed or not joined or joined.step != part.step:
+    if not whole.landed or not joined or part.landed or part.status != "completed":
+        return []
+    if part.head != joined.head or part.edited_at > (joined.step or 0):
         return []
     return [
         control("land", f"landed with job {whole.id} as {whole.landed[:8]}"),

@@ -80,11 +80,10 @@ def withdraw_part(key: str, agent: str | None) -> list[e.Event]:
     return [control("part", f"withdrew the part {key}", agent=agent), e.PartWithdrawn(key=key)]
 
 
-def edit(job: Job, text: str, author: str) -> list[e.Event]:
+def edit(job: Job, tasks: Mapping[Part, str], author: str) -> list[e.Event]:
     """A person's plan takes the place of the agent's, and the gate asks anew."""
     if not job.progress.parts or job.part_jobs or not job.open_requests("gate"):
         raise Refusal(f"Job {job.id} has no plan of parts that waits at a gate, so there is none to edit.")
-    tasks = parse(text)
     events: list[e.Event] = [*withdraw(job, "gate"), control("amend", f"{author} edited the parts")]
     events += [e.PartWithdrawn(key=part.key) for part in job.progress.parts]
     events += [event for part, task in tasks.items() for event in propose(part, task, None)]

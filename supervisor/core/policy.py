@@ -47,7 +47,10 @@ def next_action(job: Job, now: float) -> Action | None:
 
 def has_moved(before: Job, job: Job) -> bool:
     """Whether the jobs that wait for this one must look at it again."""
-    return (job.status, job.landing, job.queued) != (before.status, before.landing, before.queued)
+    old, new = (
+        (each.status, each.landing, each.queued, each.operation, each.landed) for each in (before, job)
+    )
+    return old != new
 
 
 def needs_slot(job: Job) -> bool:

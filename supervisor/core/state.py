@@ -35,7 +35,7 @@ class Taken:
 
     job: int
     head: str
-    step: int | None  # the other's. Release 0.2 did not note it
+    step: int | None  # the other's. None if only its landed commit was left, or in release 0.2
 
 
 @dataclass(frozen=True)

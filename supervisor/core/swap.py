@@ -16,7 +16,7 @@ from .job import Job
 from .landing_checks import require_unlanded
 from .plan import Agent
 from .state import Operation, Progress
-from .steps import control, drop_landing, enter_stage, note, notice, withdraw
+from .steps import control, drop_landing, enter_stage, note, notice, unchecked, withdraw
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,9 @@ def _begin(job: Job, operation: Operation) -> list[e.Event]:
 def _finish_rewind(job: Job, to: int | None, restored: Restored) -> list[e.Event]:
     then = restored.then
     step = e.StepOpened(kind="control", subkind="rewind", title=f"rewind to step {to}", parent=to)
-    events: list[e.Event] = [step, restored.files, e.StageChanged(progress=then.progress)]
+    same_checks = then.plan.workflow == job.plan.workflow  # an amendment is not taken back
+    progress = then.progress if same_checks else unchecked(then.progress)
+    events: list[e.Event] = [step, restored.files, e.StageChanged(progress=progress)]
     events += dependencies.as_before(job, then)
     if then.set_up_on is None:
         return [*events, e.SetupChanged(done=False)]

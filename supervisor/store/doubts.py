@@ -11,7 +11,7 @@ from ..core.job import Job
 from ..system import branches, git_config
 from ..system.git import git
 from ..system.secrets import Mask, stored_variables
-from . import diffs, links, relations
+from . import diffs, landings, links, relations
 from .change import change_at, changed_by_agents
 from .reader import Reader
 
@@ -31,29 +31,39 @@ def failed_report(reader: Reader, job: int) -> str | None:
     return latest[0].title if latest and latest[0].subkind != "report pass" else None
 
 
-def unlanded_parents(reader: Reader, job: Job) -> list[int]:
-    """Those whose work it has, and its branch lacks. In place of one that has changed nothing stand its own."""
+def unlanded_parents(reader: Reader, job: Job, onto: str | None) -> list[int]:
+    """Those whose work it has, and that branch lacks. In place of one that gave it no work stand its own."""
     unlanded: list[int] = []
-    due = [parent for parent in job.plan.parents if parent in job.taken]
-    for parent in due:
-        if not reader.has(parent) or reader.row(parent).state.landed:
+    due = {parent: job.taken[parent].step for parent in job.plan.parents if parent in job.taken}
+    while due:
+        parent, step = due.popitem()
+        if landings.is_on(reader, parent, onto):
             continue
-        if change_at(reader, parent).files:
+        if not reader.has(parent) or change_at(reader, parent, step).files:
             unlanded.append(parent)
         else:
-            due += [each for each in links.parents(reader, parent) if each not in due]
-    return unlanded
+            due |= links.parents_taken(reader, parent)
+    return sorted(set(unlanded))
 
 
 def part_facts(reader: Reader, job: Job) -> PartFacts:
     whole = job.plan.part_of
     state = reader.row(whole).state if whole and reader.has(whole) else None
     joined = [part for part in job.part_jobs if part in job.taken and reader.has(part)]
+    brought_along = {earlier for part in joined for earlier in links.parents_taken(reader, part)}
+    cancelled = [part for part in joined if reader.row(part).state.status == "cancelled"]
     return PartFacts(
         whole_is_open=bool(state and not state.landed and state.status != "cancelled"),
         stale=[part for part in relations.stale(reader, job.id) if part in joined],
+        given_up=sorted([*cancelled, *brought_along.intersection(job.progress.parts_left_out)]),
+        with_branch=[part for part in joined if _has_merged_branch(reader, part, job.taken[part].step)],
         left_out=[each for part in joined for each in change_at(reader, part).left_out],
     )
+
+
+def _has_merged_branch(reader: Reader, job: int, step: int | None) -> bool:
+    state = reader.git_state(job, reader.resolve(job, step))
+    return state is not None and state.own_base != state.start
 
 
 def own_commits(reader: Reader, job: Job) -> list[str]:

@@ -12,9 +12,18 @@ def forked_from(reader: Reader, job: int) -> JobStep | None:
     return JobStep(*row) if row else None
 
 
-def parents(reader: Reader, job: int) -> list[int]:
-    sql = "SELECT other FROM links WHERE job = ? AND kind = 'after'"
-    return [other for (other,) in reader.db.execute(sql, (job,))]
+def parents_taken(reader: Reader, job: int) -> dict[int, int | None]:
+    """The jobs that it comes after and whose work it has, each with the step at which it took that."""
+    sql = "SELECT other, step FROM links WHERE job = ? AND kind = 'after' AND step NOT NULL"
+    return dict(reader.db.execute(sql, (job,)).fetchall())
+
+
+def racers(reader: Reader, job: int) -> list[int]:
+    """The other jobs of its race."""
+    row = reader.db.execute("SELECT other FROM links WHERE job = ? AND kind = 'race'", (job,)).fetchone()
+    first = row[0] if row else job
+    later = reader.db.execute("SELECT job FROM links WHERE other = ? AND kind = 'race'", (first,))
+    return [other for other in (first, *(each for (each,) in later)) if other != job]
 
 
 def copied_steps(reader: Reader, job: int) -> int:

@@ -24,7 +24,7 @@ TABLES = (
     "reviews",
     "amended_workflows",
 )
-KEPT = ("effects", "spending", "taken_issues")  # derived too, but they outlive their job
+KEPT = ("effects", "spending", "taken_issues", "landings")  # derived too, but they outlive their job
 IMPORTED = 2  # as an attempt's `inherited`: the job's own, but made on another machine, and counted there
 CHECKPOINT_BLOBS = """SELECT job, blob FROM (
         SELECT job, json_extract(after, '$[1]') AS blob FROM changes WHERE after LIKE '[%'
@@ -56,6 +56,10 @@ def project(before: Job, event: e.Event, job: Job, at: float) -> Iterator[Statem
                 "INSERT OR REPLACE INTO amended_workflows VALUES (?, ?, ?)",
                 [(job.id, job.step, json.dumps(asdict(event.workflow)))],
             )
+        case e.Landed():
+            yield "INSERT OR REPLACE INTO landings VALUES (?, ?, ?)", [(job.id, job.onto, event.commit)]
+        case e.Held(status="reverted"):
+            yield _UNLAND, [(job.id,)]
         case e.PartStarted():
             yield _LINK, [(job.id, "part", event.job, None)]
         case e.ParentFilesTaken():
@@ -144,6 +148,7 @@ def project(before: Job, event: e.Event, job: Job, at: float) -> Iterator[Statem
             yield _UNSETTLED, [(job.id,)]
             yield _CUT_OFF, [(job.id, step) for step in calls.values()]
         case e.Forked():
+            yield _UNLAND, [(job.id,)]
             yield _UNLINK_SOURCE, [(job.id,)]  # a fork of a fork has copied the earlier event too
             yield _LINK, [(job.id, "fork", event.source, job.step)]
             yield "UPDATE attempts SET inherited = 1 WHERE job = ?", [(job.id,)]
@@ -162,9 +167,8 @@ def project(before: Job, event: e.Event, job: Job, at: float) -> Iterator[Statem
         case _:
             pass
     if isinstance(event, e.Forked | e.Imported):  # what the copied history spent and took was another job's
-        yield from (
-            (f"DELETE FROM {table} WHERE job = ?", [(job.id,)]) for table in ("spending", "taken_issues")
-        )
+        for table in ("spending", "taken_issues"):
+            yield f"DELETE FROM {table} WHERE job = ?", [(job.id,)]
     if job.step >= 0 and (before.step < 0 or _facts(before) != _facts(job)):
         text = standing(job)
         yield "INSERT OR REPLACE INTO standings VALUES (?, ?, ?)", [(job.id, job.step, text)]
@@ -238,6 +242,7 @@ _TOUCH = """INSERT INTO touched SELECT ?1, ?2, ?3, ?4
     WHERE (SELECT parent FROM steps WHERE job = ?1 AND step = ?5) IS NULL
         OR EXISTS (SELECT 1 FROM touched WHERE job = ?1 AND path = ?2)
     ON CONFLICT DO UPDATE SET last = excluded.last"""
+_UNLAND = "DELETE FROM landings WHERE job = ?"
 _UNLINK_SOURCE = "DELETE FROM links WHERE job = ? AND kind = 'fork'"
 _OPEN = """INSERT INTO steps
     (job, step, kind, title, status, agent, at, tool, under, parent, closed, text, text_blob, subkind, cause)

@@ -66,7 +66,9 @@ def rivals(reader: Reader, job: int) -> list[int]:
 def _stale_links(reader: Reader, first: int, last: int) -> Iterator[tuple[int, int]]:
     sql = f"""SELECT job, other, links.step FROM links JOIN jobs USING (job)
         WHERE job BETWEEN ? AND ? AND kind IN ('after', 'part')
-        AND links.step < (SELECT step FROM jobs AS its WHERE its.job = other) AND {_OPEN} ORDER BY job, other"""
+        AND links.step < (SELECT step FROM jobs AS its WHERE its.job = other
+            AND json_extract(its.standing, '$.status') NOT IN ('cancelled', 'reverted'))
+        AND {_OPEN} ORDER BY job, other"""
     took_more = """SELECT 1 FROM steps INDEXED BY steps_by_kind
         WHERE job = ? AND kind = 'control' AND subkind = 'take' AND step > ?"""
 

@@ -3,14 +3,24 @@
 from dataclasses import replace
 
 import pytest
-from outlast.supervisor.core import commands, dependencies, landing, landing_queue, parts, parts_plan, policy
+from outlast.supervisor.core import (
+    amendments,
+    commands,
+    dependencies,
+    landing,
+    landing_queue,
+    parts,
+    parts_plan,
+    policy,
+    swap,
+)
 from outlast.supervisor.core import events as e
 from outlast.supervisor.core.change import JobChange
 from outlast.supervisor.core.doubts import Doubt
 from outlast.supervisor.core.fold import after
 from outlast.supervisor.core.landing_queue import Behind
 from outlast.supervisor.core.state import Part, PullTarget
-from outlast.supervisor.protocol.commands import Land, QueueLandings
+from outlast.supervisor.protocol.commands import Land, QueueLandings, Rewind
 from outlast.supervisor.protocol.types import Refusal
 
 from .histories import NOW, PASSED, attempt, changed, gist, job_after
@@ -55,7 +65,7 @@ def entry(**fields):
 )
 def test_a_job_waits_for_all_of_its_parents(second, expected):
     others = {7: job(7, *COMPLETED), 8: None if second is None else job(8, *second)}
-    assert gist(dependencies.when_ready(job_after(after=7, also_after=(8,)), others)) == expected
+    assert gist(dependencies.when_ready(job_after(after=7, also_after=(8,)), others, {})) == expected
 
 
 @pytest.mark.parametrize(
@@ -70,7 +80,7 @@ def test_a_job_waits_for_all_of_its_parents(second, expected):
 def test_who_resolves_a_conflict_between_parents(parents, planned, has_setup, stage, resolving):
     waiting = job_after(e.ParentFilesTaken(job=7, head="7" * 40), after=7, also_after=parents, **planned)
     taking = after(
-        waiting, dependencies.when_ready(waiting, {each: job(each, *COMPLETED) for each in parents})
+        waiting, dependencies.when_ready(waiting, {each: job(each, *COMPLETED) for each in parents}, {})
     )
     sent = after(taking, dependencies.work_taken(taking, e.Checkpointed(), [], ["a"], has_setup=has_setup))
     assert (sent.stage.name, sent.progress.resolving, policy.next_action(sent, NOW)) == (
@@ -137,6 +147,8 @@ def test_an_edited_plan_that_is_refused(text, cause):
         ([], PAUSED, COMPLETED, []),
         ([], CANCELLED, [PAUSED], ["cancelled"]),
         ([], CANCELLED, COMPLETED, []),
+        ([e.Held(status="completed")], CANCELLED, COMPLETED, []),
+        ([e.Held(status="completed")], CANCELLED, LANDED, []),
         ([PAUSED], e.Released(), [PAUSED], ["Released"]),
         ([CANCELLED], e.Released(), [CANCELLED], ["Released"]),
         ([PAUSED], e.Released(), [CANCELLED], []),
@@ -163,6 +175,8 @@ PULL = PullTarget({}, "t" * 40, None)
         ([[in_line(1)], [in_line(4)], [in_line(9)]], 3),
         ([[in_line(9), landing.turn_has_come]], 2),
         ([[in_line(1, 77)]], None),
+        ([[in_line(1, 3)], [e.Landed(commit="c" * 40)]], 2),
+        ([[queued(), entry(place=1)]], 2),
         ([[in_line(1, onto="release")]], None),
         ([[in_line(1, pr=PULL)]], None),
         ([[in_line(1), e.Held(status="interrupted")]], None),
@@ -178,7 +192,10 @@ def test_whose_turn_it_is(others, behind):
 @pytest.mark.parametrize(
     ("own", "parent", "expected"),
     [
-        ([], [queued()], Behind([7])),
+        ([queued()], [queued()], Behind([7])),
+        ([], [queued()], ["OperationRefused", "completed"]),
+        ([], [*COMPLETED, queued(), in_line(9, 3)], ["OperationRefused", "completed"]),
+        ([], [*LANDED, e.TargetBranchSet(onto="release")], ["OperationRefused", "completed"]),
         ([], [*COMPLETED, in_line(9)], Behind([7])),
         ([], LANDED, ["landing"]),
         ([], COMPLETED, ["OperationRefused", "completed"]),
@@ -229,3 +246,18 @@ def test_a_job_that_is_killed_in_line_is_as_it_was():
 def test_parents_land_first_and_the_rest_as_given():
     jobs = [job(4, after=2, also_after=(3,)), job(9), job(3, after=1), job(2), job(8)]
     assert [each.id for each in landing_queue.parents_first(jobs)] == [9, 3, 2, 4, 8]
+
+
+def test_a_command_does_not_wait_for_a_job_whose_parent_has_bounced():
+    child = job(3, *COMPLETED, queued(), in_line(5, 1))
+    assert landing_queue.still_landing([child, job(1, *COMPLETED, queued())])
+    assert landing_queue.still_landing([child, job(1, *LANDED)])
+    assert not landing_queue.still_landing([child, job(1, queued())])
+
+
+def test_a_rewind_brings_back_no_pass_of_checks_that_have_been_replaced():
+    then = job_after(*COMPLETED)
+    amended = after(then, amendments.change_checks(then, job_after(checks=("other",)).plan.workflow, "ann"))
+    rewinding = after(amended, swap.rewind(amended, Rewind(job=1, at=then.step), "ann"))
+    rewound = after(rewinding, swap.finish(rewinding, swap.Restored(then, e.Checkpointed())))
+    assert (then.progress.checks, rewound.progress.checks) == ("passed", "none")

@@ -58,6 +58,7 @@ def test_each_task_file_becomes_a_job_and_a_race_ends_with_one_landing(user):
     assert len(user("ls")) == 2
     first, second = (job["id"] for job in user("run", "Race", "--agent", "a", "--agent", "b", "--wait"))
     assert first not in [each["job"] for each in user.show(second)["overlaps"]]
+    assert f"It races job {first}" in user.refused("land", first, second)
     code, shown = user.typing("y\n", "land", second)
     assert (code, f"still open in job {first}" in shown) == (0, True)
     assert [job["status"] for job in user("ls")] == ["completed", "completed", "cancelled", "completed"]

@@ -84,3 +84,28 @@ def test_a_collision_is_in_both_jobs_briefs_until_one_is_given_up(user):
     assert f"Job {second} (Second): README" in user.prompts("a")[-1]
     user("cancel", second)
     assert user.show(first)["overlaps"] == []
+
+
+def test_a_job_asks_before_it_lands_without_its_parents_work(user):
+    user.git("branch", "release")
+    user.plain("a", "touch $OUTLAST_JOB")
+    parents = [user.run("a") for _ in range(5)]
+    job = user.run("a", *(word for parent in parents for word in ("--after", parent)))
+    user.plain("slow", f"{user.gate()}; touch slow")
+    slow = user.run("slow")
+    waiting = user.run("a", "--after", parents[0], "--after", slow)
+    user.ends(job)
+    tidied, deleted, reverted, elsewhere, rewound = parents
+    user("land", tidied, reverted)
+    user("revert", reverted)
+    user("land", elsewhere, "--onto", "release")
+    user("rewind", rewound, 0)
+    for each in (tidied, deleted):
+        user("rm", each, "--yes")
+    refusal = user.refused("land", job)
+    assert [each for each in parents if f"after job {each}, which has not landed" in refusal] == parents[1:]
+
+    # A job that still waits takes a deleted parent's work from the branch.
+    user.open_gate()
+    user.ends(waiting)
+    assert (set(user.files(waiting)), changed(user, waiting)) == ({"1", "slow", str(waiting)}, [str(waiting)])

@@ -121,3 +121,33 @@ def test_a_part_that_blocks_holds_up_only_those_after_it(user):
     user("land", job, "--yes")
     assert (user.repo / "more").exists()
     assert [bool(user.show(part)["landed"]) for part in (one, two, stuck)] == [True, True, False]
+
+
+def test_work_that_a_part_has_replaced_or_given_up_does_not_land_unasked(user):
+    user.plain("lead", "outlast propose a A Do; outlast report pass Planned.")
+    user.plain("first", "touch wrong")
+    user.plain("next", "touch next")
+    user.plain("slow", f"{user.gate()}; touch slow")
+    user.request(job := user.run("lead", "--workflow", "split"))
+    plan = user.folder / "plan.md"
+    parts = "# Part a: A\nagent: first\nDo.\n# Part b: B\nagent: slow\nDo.\n# Part c: C\nafter: a\nagent: next\nDo."
+    plan.write_text(parts.replace("slow", "typo"))
+    assert "typo" in user.refused("amend", job, "--parts", "--file", plan)
+    plan.write_text(parts)
+    user("amend", job, "--parts", "--file", plan)
+    user("approve", user.request(job)["id"])
+    first, slow, following = until(lambda: len(found := user.show(job)["parts"]) == 3 and found)
+    user.ends(following)
+    assert f"is a part of job {job}" in user.refused("sync", first)
+    user.plain("first", "touch right")
+    user("resume", first, "--at", 0)
+    user.ends(first)
+    user.open_gate()
+    user.ends(job)
+    assert set(user.files(job)) == {"right", "next", "slow"}
+
+    user("note", "decision", "It is fine.", "--job", following)
+    user("cancel", slow)
+    assert f"job {slow}, was given up" in user.refused("land", job)
+    user("land", job, "--yes")
+    assert [bool(user.show(part)["landed"]) for part in (first, slow, following)] == [True, False, True]

@@ -84,6 +84,7 @@ HANDLERS: dict[type[c.Command], Handler] = {
     c.Review: review.send,
     c.AskForReview: review.ask_agent,
     c.Amend: amend.amend,
+    c.EditParts: amend.edit_parts,
     c.Retract: record.retract,
     c.AddLesson: lessons.add,
     c.RetractLesson: lessons.retract,

@@ -1,9 +1,9 @@
 """The commands `sync`, `land` and `revert`. Each is answered when it has come to something, or to nothing."""
 
 import time
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
-from ...core import dependencies, doubts, importing, landing, landing_checks
+from ...core import dependencies, doubts, importing, landing, landing_checks, parts
 from ...core import sync as syncing
 from ...core.checkpoint import list_paths
 from ...core.job import Job
@@ -23,10 +23,12 @@ async def sync(context: CommandContext, command: c.Sync) -> list[JobRunner]:
     runner = context.jobs.runner(command.job)
     job = runner.job
     landing_checks.require_work(job)
-    unlanded = await context.read(lambda reader: facts.unlanded_parents(reader, job))
+    onto = command.onto or job.onto
+    unlanded = await context.read(lambda reader: facts.unlanded_parents(reader, job, onto))
     if await _catch_up(context, runner, unlanded):
         return await _await_outcome(context, runner, command, job.step)
-    if (found := doubts.about_parents(unlanded)) and not context.force:
+    parts.require_no_part(job, context.jobs.state_of(job.plan.part_of) if job.plan.part_of else None)
+    if (found := doubts.about_parents(unlanded, onto)) and not context.force:
         raise doubts.question(job, found)
     context.notices += map(str, await trackers.check_issue(context, job))
     if job.pull:
@@ -74,7 +76,7 @@ async def find_doubts(
     context: CommandContext,
     runner: JobRunner,
     command: c.Land,
-    together: Container[int] = (),
+    together: Sequence[int] = (),
     *,
     as_pull: bool,
 ) -> Found:

@@ -1,16 +1,18 @@
 """Gathers all that a person must be told before a job lands. `core/doubts.py` says what counts as a doubt."""
 
-from collections.abc import Container
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from ...bundle.acceptance import acceptance_text
-from ...core import doubts, landing_queue
+from ...core import doubts, landing, landing_queue
 from ...core.change import JobChange
 from ...core.doubts import Doubt
 from ...core.job import Job
 from ...protocol import commands as c
 from ...store import doubts as facts
+from ...store import links
 from ...store.change import change_at
 from ...store.reader import Reader
 from .context import CommandContext
@@ -22,16 +24,26 @@ class Found(NamedTuple):
     parents_on_their_way: list[int]  # which are no doubt, since the landing waits for them
 
 
-async def find(context: CommandContext, job: Job, command: c.Land, together: Container[int] = ()) -> Found:
-    """`together` are the jobs that are about to be queued with this one."""
+async def find(context: CommandContext, job: Job, command: c.Land, together: Sequence[int] = ()) -> Found:
+    """`together` are the jobs that are about to be queued, this one among them."""
+    onto, patient = landing.target(job, command.onto), bool(job.queued or together)
     change, found, unlanded = await context.read(lambda reader: _read(reader, context, job, command))
-    parents = filter(None, map(context.jobs.state_of, unlanded))
-    coming = [
-        each.id for each in parents if each.id in together or each.landed or landing_queue.is_on_its_way(each)
-    ]
-    return Found(
-        change, [*found, *doubts.about_parents([each for each in unlanded if each not in coming])], coming
+    racers = await context.read(lambda reader: links.racers(reader, job.id))
+
+    def is_coming(parent: Job) -> bool:
+        on_its_way = parent.id in together or landing_queue.is_on_its_way(parent, onto, patient=patient)
+        return on_its_way or landing_queue.has_landed(parent, onto)
+
+    def is_first(rival: Job) -> bool:
+        given_before = rival.id in takewhile(lambda other: other != job.id, together)
+        return (given_before and rival.status == "completed") or landing_queue.wins_race(rival, job)
+
+    coming = [each.id for each in map(context.jobs.state_of, unlanded) if each and is_coming(each)]
+    found += doubts.about_parents([each for each in unlanded if each not in coming], onto)
+    found += doubts.about_race(
+        [each.id for each in map(context.jobs.state_of, racers) if each and is_first(each)]
     )
+    return Found(change, found, coming)
 
 
 def _read(
@@ -48,4 +60,4 @@ def _read(
         *doubts.about_parts(job, facts.part_facts(reader, job)),
         *doubts.about_change(job, of_change),
     ]
-    return change, found, facts.unlanded_parents(reader, job)
+    return change, found, facts.unlanded_parents(reader, job, landing.target(job, command.onto))

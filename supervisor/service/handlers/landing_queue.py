@@ -1,5 +1,6 @@
 """`land` for several jobs, and `land --queue`."""
 
+import asyncio
 import time
 from typing import NamedTuple
 
@@ -77,10 +78,10 @@ async def _confirm(context: CommandContext, prepared: list[Prepared]) -> None:
 
 async def _await_outcomes(context: CommandContext, runners: list[JobRunner]) -> None:
     """Until each has landed, has bounced, or waits for one that has."""
-    coming = {runner.job.id for runner in runners}
+    moved = asyncio.Event()
+    with context.shared.waiters.watching((runner.job.id for runner in runners), moved.set):
+        while landing_queue.still_landing([runner.job for runner in runners]):
+            moved.clear()
+            await moved.wait()
     for runner in runners:
-        while landing_queue.is_worth_awaiting(runner.job, coming):
-            await runner.live.changed()
-        if not runner.job.landed:
-            coming.discard(runner.job.id)
         context.notices += landing_queue.why_not_landed(runner.job)

@@ -49,9 +49,9 @@ async def _merge(live: LiveJob, worker: WorkerConnection, work: Taken, story: li
 
 
 def _story(reader: Reader, job: Job, work: Taken) -> list[Event] | None:
-    """None if the other job has been deleted meanwhile."""
+    """None if the other job has been deleted meanwhile. Of one that was gone before, only the commit is known."""
     if not reader.has(work.job):
-        return None
+        return [] if work.step is None else None
     other = history.load(reader, work.job)
     return dependencies.story_of(job, other, *history.result_and_notes(reader, other))
 

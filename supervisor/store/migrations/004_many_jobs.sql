@@ -72,3 +72,6 @@ CREATE TABLE leases (
 
 -- The workflow of a job whose checks were amended, in place of the one that it was created with.
 CREATE TABLE amended_workflows (job INTEGER PRIMARY KEY, step INTEGER NOT NULL, workflow TEXT NOT NULL);
+
+-- Derived, and outlives its job. A revert takes the row away. See landings.py.
+CREATE TABLE landings (job INTEGER PRIMARY KEY, onto TEXT, landed TEXT NOT NULL);
