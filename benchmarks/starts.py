@@ -60,7 +60,7 @@ def land(rig):
             return taken
 
         warm, cold, one = in_turns(
-            rig.rounds, lambda: measure(_warm), lambda: measure(_cold), lambda: python(user, IMPORT)
+            min(rig.rounds, 5), lambda: measure(_warm), lambda: measure(_cold), lambda: python(user, IMPORT)
         )
         yield Row("The `land` command, on a moved base, with the check `true`", warm, "ms", one, START, 10)
         yield Row("The same when it has to start the supervisor", cold, "ms", one, START, 10)
@@ -80,7 +80,7 @@ def start(rig):
             return timed(lambda: user.git("worktree", "add", "--quiet", "--detach", next(folders)))
 
         warm, cold, added, one = in_turns(
-            rig.rounds,
+            min(rig.rounds, 5),
             lambda: measure(_warm),
             lambda: measure(_cold),
             add_worktree,

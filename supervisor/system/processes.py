@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
@@ -42,7 +43,21 @@ def adopt_orphans() -> None:
 
 def strays(own: Collection[int] = ()) -> list[int]:
     """List our children in other sessions, apart from `own`. Our git commands share our session."""
-    return [c.pid for c in psutil.Process().children() if c.pid not in own and not _in_our_session(c.pid)]
+    if has_no_descendant():
+        return []
+    me = os.getpid()
+    children = (pid for pid in psutil.pids() if (info := status(pid)) and info.parent == me)
+    return [pid for pid in children if pid not in own and not _in_our_session(pid)]
+
+
+def has_no_descendant() -> bool:
+    """For a subreaper, which is the parent of every orphan. One call tells that, where a survey takes a while."""
+    if sys.platform == "linux" and LINUX:
+        try:
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        except ChildProcessError:
+            return True
+    return False
 
 
 def reap(own: Collection[int]) -> None:

@@ -12,6 +12,7 @@ from ..core.state import Request
 from ..protocol import messages as m
 from ..sandbox.choose import NoSandbox
 from ..sandbox.job_sandbox import ORDINARY, Access
+from ..system import pids
 from ..workspace.workspace import Workspace
 from .context import WorkerContext
 from .live_text import LiveTextSender
@@ -142,7 +143,8 @@ class Attempt:
 
     async def _end_processes(self) -> None:
         tree = self.context.programs.tree
-        await asyncio.to_thread(tree.scan)  # while the children still have their parents
+        if not pids.LINUX:  # on Linux, no orphan can slip away
+            await asyncio.to_thread(tree.scan)  # while the children still have their parents
         for clean_up in self.before_kill:
             await clean_up()
         await tree.end()

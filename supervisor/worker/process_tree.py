@@ -28,5 +28,7 @@ class ProcessTree:
         processes.reap(self._spawned)
 
     async def end(self) -> None:
+        if processes.has_no_descendant() and not await asyncio.to_thread(self.scan):
+            return
         await asyncio.to_thread(processes.end, self.scan)
         self.reap()

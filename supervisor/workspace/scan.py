@@ -37,7 +37,7 @@ class Scanner:
         self._children: dict[bytes, set[bytes]] = {}  # of each folder that was walked
         self._linked: set[bytes] = set()  # files with other names, through which they change unwatched
         # A device, and a time by its own clock at which nobody but us had written. Any later write changes a ctime.
-        self.built_before = (-1, 0)
+        self.built_before: tuple[int, int] = (-1, 0)
         self.placeholders: set[bytes] = set()  # full paths of those seen, which count as absent
 
     def scan_all(self) -> Tree:
