@@ -94,7 +94,7 @@ def test_doctor_the_docs_and_the_pinned_versions_agree(user):
     user.agent("qwen", command=["qwen", "--another-way"])
     said = {finding["name"]: finding["supports"] for finding in user("doctor")["findings"]}
     assert said["qwen"] == {}
-    assert re.search(r"mini +2\.4\.6 +none", user.text("doctor"))
+    assert re.search(r"Not installed: .*mini", user.text("doctor"))
     docs = (ROOT / "docs/agents.md").read_text()
     pins = "".join(
         (ROOT / "tests/agents" / name).read_text()
