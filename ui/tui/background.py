@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any, Generic, TypeVar
@@ -13,6 +14,8 @@ from ...supervisor.client.snapshot import Snapshot
 
 K = TypeVar("K")
 T = TypeVar("T")
+
+REST, LONGEST_REST = 4, 0.6  # times as long as a read took; seconds
 
 _reads: set[Future[Any]] = set()  # under way
 
@@ -41,8 +44,16 @@ class Feed(Generic[K, T]):
     """Reads what a widget wants, one query at a time. An answer that it no longer wants is dropped."""
 
     def __init__(
-        self, owner: Widget, client: Client, read: Callable[[Snapshot, K], T], show: Callable[[T], None]
+        self,
+        owner: Widget,
+        client: Client,
+        read: Callable[[Snapshot, K], T],
+        show: Callable[[T], None],
+        *,
+        rests: bool = False,
     ) -> None:
+        """One that `rests` waits after each read, in step with what it cost, and so leaves time for the others."""
+        self._rests = rests
         self._owner, self._client, self._read, self._show = owner, client, read, show
         self._wanted: K
         self._again = self.busy = False
@@ -57,7 +68,10 @@ class Feed(Generic[K, T]):
     async def _run(self) -> None:
         while self._again:
             self._again = False
+            began = time.monotonic()
             await self._fetch(self._wanted)
+            if self._rests:
+                await asyncio.sleep(min((time.monotonic() - began) * REST, LONGEST_REST))
         self.busy = False
 
     async def _fetch(self, key: K) -> None:

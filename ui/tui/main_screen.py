@@ -67,7 +67,7 @@ class MainScreen(Screen[None]):
         self.panes = Panes(sender, self.job_list, self.header)
         self._top, self._banner, self._inbox = TopBar(), Banner(), InboxBar()
         self._keys = KeyBar("quit" if demo else "detach")
-        self._board = Feed(self, sender.client, self._read_board, self._show_board)
+        self._board = Feed(self, sender.client, self._read_board, self._show_board, rests=True)
         self._read_once = False
         self._chosen: dict[int, tuple[ViewName, str]] = {}  # each job's view, and its group at the time
         self._shown_job: int | None = None
