@@ -242,7 +242,7 @@ async def test_the_screen_exports_a_bundle(user):
     user.plain("agent", "touch work")
     user.ends(user.run("agent"))
     async with watching(user) as viewer:
-        await viewer.sees("Job 1")
+        await viewer.sees("1 Do the work", "viewed")
         (user.worktree(1) / "by-hand").touch()
         await viewer.press("E")
         await viewer.sees("Export job 1")

@@ -130,7 +130,7 @@ def test_the_work_of_a_deleted_parent_stays_out_and_the_agents_commits_can_be_ke
     parent = user.run("parent")
     user.ends(job := user.run("a", "--after", parent))
     user("rm", parent, "--yes")
-    user("land", job, "--keep-commits")
+    user("land", job, "--keep-commits", "--yes")
     assert user.git("log", "-2", "--format=%s", "--name-only").split() == ["two", "two", "one", "one"]
     assert not (user.repo / "parents").exists()
     user("revert", job)
