@@ -1,6 +1,5 @@
 """What a person has typed and not sent. It is kept on disk, so that leaving the screen loses nothing."""
 
-from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -28,15 +27,6 @@ def save(client: Client, name: str, text: str) -> None:
         partial.replace(_path(client, name))
     else:
         _path(client, name).unlink(missing_ok=True)
-
-
-def forget_removed(client: Client, jobs: Collection[int]) -> None:
-    """Delete the drafts for jobs that are gone. A job with a higher number than these may only be newer."""
-    newest = max(jobs, default=0)
-    for path in client.home.drafts.glob("job-*.md"):
-        number = path.stem.removeprefix("job-")
-        if number.isdecimal() and int(number) < newest and int(number) not in jobs:
-            path.unlink(missing_ok=True)
 
 
 def editor(client: Client, name: str) -> TerminalProgram:

@@ -24,7 +24,7 @@ def change_to_review(snapshot: Snapshot, job: int, known: ChangeToReview | None 
     asked = (each for each in snapshot.pending_requests() if each.job == job and each.about == "landing")
     merged = next((requests.merged_at(reader, job, each.step) for each in asked), None)
     at = merged or last.at
-    if known and (known.uid, known.digest, known.reviewed_at) == (row.uid, change.digest, at):
+    if known and (known.job, known.digest, known.reviewed_at) == (row.id, change.digest, at):
         whole, since = known.whole, known.since_review
     else:
         whole = file_diffs(reader, job, change.files)
@@ -32,7 +32,6 @@ def change_to_review(snapshot: Snapshot, job: int, known: ChangeToReview | None 
         since = file_diffs(reader, job, news)
     return ChangeToReview(
         job=job,
-        uid=row.uid,
         step=row.step,
         digest=change.digest,
         whole=whole,

@@ -17,20 +17,23 @@ class ReviewDraft:
     message: str = ""
 
 
-def load(client: Client, uid: str) -> ReviewDraft:
-    """`uid` is the job's."""
+def load(client: Client, job: int) -> ReviewDraft:
     try:
-        stored = json.loads(drafts.load(client, f"review-{uid}") or "{}")
+        stored = json.loads(drafts.load(client, _name(job)) or "{}")
         comments = tuple(LineComment(**each) for each in stored.get("comments", ()))
     except (ValueError, TypeError, AttributeError):
         raise Refusal(
-            f"The draft review-{uid} in {client.home.drafts} is damaged. Mend or remove it."
+            f"The draft {_name(job)} in {client.home.drafts} is damaged. Mend or remove it."
         ) from None
     return ReviewDraft(comments, stored.get("viewed", {}), stored.get("message", ""))
 
 
-def save(client: Client, uid: str, draft: ReviewDraft) -> None:
+def save(client: Client, job: int, draft: ReviewDraft) -> None:
     mask = Mask(client.env)
     comments = [{**vars(each), "text": mask(each.text)} for each in draft.comments]
     stored = {"comments": comments, "viewed": draft.viewed, "message": mask(draft.message)}
-    drafts.save(client, f"review-{uid}", json.dumps(stored) if draft != ReviewDraft() else "")
+    drafts.save(client, _name(job), json.dumps(stored) if draft != ReviewDraft() else "")
+
+
+def _name(job: int) -> str:
+    return f"{drafts.of_job(job)}.review"

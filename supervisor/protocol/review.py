@@ -58,7 +58,6 @@ class ChangeToReview:
     """All that the Review view shows of a job, at one step."""
 
     job: int
-    uid: str
     step: int
     digest: str  # of the change
     whole: tuple[FileDiff, ...]

@@ -67,6 +67,9 @@ class Home:
     def drafts(self) -> Path:
         return self.state / "drafts"
 
+    def drafts_of(self, job: int) -> list[Path]:
+        return list(self.drafts.glob(f"job-{job}.*"))
+
     def announce(self, supervisor: Process) -> None:
         """Tell clients which process is the supervisor."""
         partial = self.identity.with_suffix(".partial")

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from outlast.supervisor.client import drafts
+from outlast.supervisor.client import drafts, review_draft
 from outlast.supervisor.core import events as e
 from outlast.supervisor.core.plan import Agent
 from outlast.ui.tui.main_screen import KEYS
@@ -120,12 +120,14 @@ async def test_in_trace_search_space_and_copy_act_on_what_is_shown(stored):
         assert "Stop expired tokens" in viewer.app.clipboard
 
 
-async def test_a_draft_goes_with_its_job(stored):
-    for job in (0, 3, 99):  # one that is gone, one that is there, and one too new to be listed
-        drafts.save(stored.client, drafts.of_job(job), "Half a thought")
-    async with watching(stored, job=3) as viewer:
-        await viewer.sees("Half a thought")
-    assert sorted(path.stem for path in stored.home.drafts.iterdir()) == ["job-3", "job-99"]
+def test_drafts_go_with_their_job(user):
+    user.plain("a", "touch a")
+    user.ends(user.run("a"))
+    for job in (1, 10):
+        drafts.save(user.client, drafts.of_job(job), "Half a thought")
+        review_draft.save(user.client, job, review_draft.ReviewDraft(message="Half a message"))
+    user("rm", 1, "--yes")
+    assert sorted(path.stem for path in user.home.drafts.iterdir()) == ["job-10", "job-10.review"]
 
 
 async def test_the_mouse_copies_what_it_selects(stored):

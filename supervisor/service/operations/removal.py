@@ -24,6 +24,8 @@ async def delete_job(live: LiveJob, worker: WorkerConnection) -> None:
     await _remove_worktrees(live, worker)
     await worker.close()
     await live.shared.journal.unindex(live.job)
+    for draft in live.shared.home.drafts_of(live.job.id):
+        draft.unlink(missing_ok=True)
     faults.reach("remove.unrecorded")
     live.append(removal.removed())
     live.delete()

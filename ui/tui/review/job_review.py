@@ -32,7 +32,7 @@ class Reading(NamedTuple):
 def read(snapshot: Snapshot, client: Client, job: int, last: Reading | None, *, wide: bool) -> Reading:
     """For a thread. A file that has not changed keeps its section, with what is unfolded in it."""
     change = review.change_to_review(snapshot, job, last.change if last else None)
-    draft = review_draft.load(client, change.uid)
+    draft = review_draft.load(client, change.job)
     comments = [*(each.comment for each in change.comments), *draft.comments]
 
     def sections(files: Sequence[FileDiff], known: Sequence[Section], *, since_review: bool) -> list[Section]:
@@ -133,13 +133,13 @@ class JobReview:
     def _stored(self) -> ReviewDraft:
         if not self.unsaved:
             with suppress(Refusal, OSError):  # the one in hand then takes its place
-                self.draft = review_draft.load(self._client, self.change.uid)
+                self.draft = review_draft.load(self._client, self.change.job)
         return self.draft
 
     def _save(self, draft: ReviewDraft) -> None:
         self.draft, self.unsaved = draft, ""
         try:
-            review_draft.save(self._client, self.change.uid, draft)
+            review_draft.save(self._client, self.change.job, draft)
         except OSError as error:
             self.unsaved = str(error)
         self._stored()  # as it was masked

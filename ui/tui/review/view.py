@@ -120,7 +120,7 @@ class ReviewView(View):
         review = self._reviews.pop(job, None)
         self._problem = reading if isinstance(reading, str) else ""
         if not isinstance(reading, str):
-            if review and review.change.uid == reading.change.uid:
+            if review and review.change.job == reading.change.job:
                 review.update(reading)
             else:
                 review = JobReview(self.sender.client, reading)

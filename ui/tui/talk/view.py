@@ -68,9 +68,6 @@ class TalkView(View):
     def compose(self) -> ComposeResult:
         yield from (self.transcript, self.prompt)
 
-    def on_mount(self) -> None:
-        drafts.forget_removed(self.sender.client, self.sender.board.jobs)
-
     def show(self, target: SelectedJob | None) -> None:
         before, self._target = self._target, target
         self.transcript.show(target)
