@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 import signal
 import sqlite3
@@ -24,6 +25,8 @@ def holds(now, then):
     """Equal, but for fields that have been added since, and for the `r` that a request's id has gained."""
     if isinstance(then, dict) and "about" in then and isinstance(then["id"], int):
         then = then | {"id": f"r{then['id']}"}
+    if isinstance(then, dict) and then.get("status") == "waiting_on_input":
+        then = then | {"reason": re.sub(r"(Request|approve|reject) (?=\d)", r"\1 r", then["reason"])}
     if isinstance(then, dict):
         return all(name in now and holds(now[name], value) for name, value in then.items())
     if isinstance(then, list):

@@ -81,7 +81,7 @@ def many_jobs(user):
     user.ends(job)
     user("amend", job, "--check", "true", "--fallback", "b")
     user.ends(job)
-    user("drop", job, "--", f"more{job}")
+    user.text("drop", job, "--", f"more{job}")
     user("rewind", job, user.ends(job)["step"])
     user("land", job, "--queue")
     user.run("c", "--after", job, "--after", whole, "--workflow", "simple")
