@@ -7,7 +7,7 @@ from .job import Job
 
 # After any other failure the worker, or what it knows of the worktree, may be the cause.
 ORDINARY_FAILURES = ("check_failed", "review_failed")
-PAUSES = (None, "sleep", "route", "await_parent")
+PAUSES: tuple[policy.Action | None, ...] = (None, "sleep", "route", "start_parts", "await_jobs")
 
 
 def keeps_worker(job: Job, ended: e.AttemptEnded, now: float) -> bool:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from ..core.checkpoint import JobPaths
+from ..protocol import frames
 from ..protocol import messages as m
 from ..protocol.types import LOCAL, Process
 from ..system import pids
@@ -47,7 +48,7 @@ class LocalWorker:
 
     async def receive(self) -> tuple[m.FromWorker, bytes]:
         try:
-            message, payload = await m.receive(self._forked.stdout, m.FROM_WORKER)
+            message, payload = await frames.receive(self._forked.stdout, frames.FROM_WORKER)
         except (EOFError, ConnectionError):
             raise WorkerLost from None
         if isinstance(message, m.Gone):  # it took us for lost
@@ -68,5 +69,5 @@ class LocalWorker:
         """Wait for its exit, which closes its socket. Its last message says if it has ended all its processes."""
         with suppress(TimeoutError, ConnectionError):
             rest = await asyncio.wait_for(self._forked.stdout.read(), GOODBYE)
-            return rest.endswith(m.frame(m.Gone()))
+            return rest.endswith(frames.frame(m.Gone()))
         return False

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ..core import events as e
 from ..core.checkpoint import JobPaths
+from ..protocol import frames
 from ..protocol import messages as m
 from ..protocol.text import headline
 from ..protocol.types import Process
@@ -181,8 +182,8 @@ class RemoteWorker:
         now = asyncio.get_running_loop().time
         try:
             async with asyncio.timeout(self._timeout) as limit:
-                frame = await m.receive(
-                    self._spawned.stdout, m.FROM_WORKER, lambda: limit.reschedule(now() + self._timeout)
+                frame = await frames.receive(
+                    self._spawned.stdout, frames.FROM_WORKER, lambda: limit.reschedule(now() + self._timeout)
                 )
         except (EOFError, TimeoutError, ValueError):
             self._broken = True

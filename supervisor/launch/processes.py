@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from ..core.checkpoint import JobPaths
+from ..protocol import frames
 from ..protocol import messages as m
 from ..protocol.types import Process
 from ..system import pids, processes, usage
@@ -35,7 +36,7 @@ class WorkerProcess:
 
     def send(self, message: m.ToWorker, payload: bytes = b"") -> None:
         if not self._hung_up and not self.stdin.is_closing():
-            self.stdin.write(m.frame(message, payload))
+            self.stdin.write(frames.frame(message, payload))
 
     def start_heartbeat(self, silence: float) -> None:
         self._heartbeat = asyncio.create_task(self._beat(silence / m.BEATS))

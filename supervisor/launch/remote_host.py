@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from ..core.checkpoint import JobPaths
+from ..protocol import frames
 from ..protocol import messages as m
 from ..protocol.text import digest
 from ..protocol.types import Refusal
@@ -31,7 +32,7 @@ def keep(home: Home) -> None:
         raise Refusal(
             "No supervisor spoke. This is the end of a [workers.NAME] command, which must pass on stdin."
         )
-    hello = m.read(sys.stdin.buffer, m.TO_WORKER)
+    hello = frames.read(sys.stdin.buffer, frames.TO_WORKER)
     signal.alarm(0)
     assert isinstance(hello, m.Hello)
     home.make()
@@ -41,7 +42,7 @@ def keep(home: Home) -> None:
 async def _host_worker(place: JobPaths, hello: m.Hello) -> None:
     workers = WorkerProcesses()
     await workers.end_leftovers(place, None)  # such as a worker that has not yet noticed its silent link
-    _write_stdout(m.frame(m.Welcome(place=place, has=_mirror(place, hello))))
+    _write_stdout(frames.frame(m.Welcome(place=place, has=_mirror(place, hello))))
     worker, process = await workers.spawn(place, os.environ, python.command("supervisor.worker"), piped=False)
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, worker.terminate)
@@ -50,7 +51,7 @@ async def _host_worker(place: JobPaths, hello: m.Hello) -> None:
     with suppress(GitError):  # so that the history need not be sent again once this job is deleted
         git(place.repo, "update-ref", "refs/outlast-kept", place.base)
     with suppress(OSError):  # the worker has left stdout unblocking, so a silent link cannot hold us
-        _write_stdout(m.frame(m.Gone()))
+        _write_stdout(frames.frame(m.Gone()))
 
 
 def _place(home: Home, hello: m.Hello) -> JobPaths:

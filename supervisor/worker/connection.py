@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Self
 
 from ..core.state import Request
+from ..protocol import frames
 from ..protocol import messages as m
 
 Instruction = (
@@ -42,12 +43,12 @@ class SupervisorConnection:
 
     async def send_all(self, messages: Iterable[tuple[m.FromWorker, bytes]]) -> None:
         """In one write, which wakes the supervisor once."""
-        self._writer.write(b"".join(m.frame(message, payload) for message, payload in messages))
+        self._writer.write(b"".join(frames.frame(message, payload) for message, payload in messages))
         await self._writer.drain()
 
     def post(self, message: m.OpenRequest | m.LiveText | m.Heartbeat | m.Processes | m.Gone) -> None:
         """Send a small message without waiting."""
-        self._writer.write(m.frame(message))
+        self._writer.write(frames.frame(message))
 
     async def ask_owner(self, request: Request, rule: str) -> m.Decision:
         request_id = next(self._request_ids)
@@ -62,7 +63,7 @@ class SupervisorConnection:
 
     async def request(self, request: m.Record | m.Query | m.ClaimEffect) -> bytes:
         """Send a request, and return the response's payload. Raises ValueError if the supervisor refuses."""
-        frame = m.frame(request)
+        frame = frames.frame(request)
         response = asyncio.get_running_loop().create_future()
         self._responses.append(response)
         self._writer.write(frame)
@@ -74,7 +75,7 @@ class SupervisorConnection:
     async def receive(self) -> tuple[Instruction, bytes]:
         """The next message for the worker to act on. Responses and decisions go to whoever waits for them."""
         while True:
-            message, payload = await m.receive(self._reader, m.TO_WORKER, self._on_data)
+            message, payload = await frames.receive(self._reader, frames.TO_WORKER, self._on_data)
             match message:
                 case m.Response(refused=True):
                     self._responses.popleft().set_exception(ValueError(payload.decode()))

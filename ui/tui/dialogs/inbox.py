@@ -21,8 +21,9 @@ from ..pages import request as pages
 from ..pages.rows import Row, clipped, page
 from ..row_pane import bound
 from ..sender import CommandSender, Submission
+from . import approving
 from .fields import Field, FormValues, preview, prose, text
-from .frame import Confirm, Dialog, Form
+from .frame import Dialog, Form
 
 # What each sort of request can be given: the key, its label, and the action.
 APPROVE, REJECT = ("y", "approve", "approve('once')"), ("n", "reject", "reject")
@@ -90,13 +91,7 @@ class Inbox(Dialog):
         if scope != "repo":
             self._send(approve)
             return
-        verb = "do" if request.about == "write" else "run"
-        explanation = (
-            f"Every job in this repository may then {verb} this without asking: {line(request.text, 400)}"
-        )
-        await self.sender.open(
-            Confirm(self.sender, "Approve for the repository", [prose(explanation)], lambda _: approve)
-        )
+        await self.sender.open(approving.for_repository(self.sender, request, approve))
 
     async def action_reject(self) -> None:
         def reject(request: int, values: FormValues) -> Reject:

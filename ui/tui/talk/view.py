@@ -12,7 +12,6 @@ from ....supervisor.protocol.commands import Answer, Approve
 from ....supervisor.protocol.live import Live
 from ....supervisor.protocol.types import Refusal, Scope
 from ....supervisor.protocol.views import RequestView
-from ...present.wording import line
 from .. import theme
 from ..copying import Copier, StepPart
 from ..prompt import Prompt, PromptBox
@@ -235,16 +234,9 @@ class TalkView(View):
         if scope != "repo":
             self._decide(approve)
             return
-        from ..dialogs.fields import prose
-        from ..dialogs.frame import Confirm
+        from ..dialogs import approving
 
-        verb = "do" if request.about == "write" else "run"
-        explanation = (
-            f"Every job in this repository may then {verb} this without asking: {line(request.text, 400)}"
-        )
-        await self.sender.open(
-            Confirm(self.sender, "Approve for the repository", [prose(explanation)], lambda _: approve)
-        )
+        await self.sender.open(approving.for_repository(self.sender, request, approve))
 
     def action_choose(self, number: int) -> None:
         request = self._seen()
