@@ -24,6 +24,9 @@ Empty().run()
 
 def run(rig):
     with crowd(rig) as user:
+        if user.show(1)["status"] != "paused":  # as the group `history` leaves it; it would then be the first
+            user("kill", 1)
+            user("shutdown")
         with user.client.read() as reader:
             latest = reader.latest(1)
             step = reader.steps(1, latest - 2, latest - 2)[0]
