@@ -1,6 +1,5 @@
 """Opening the screen on a crowded store, and moving through the long job's transcript and trace."""
 
-import re
 import statistics
 import sys
 import time
@@ -12,6 +11,7 @@ from .rig import Row, in_turns, percentile, timed
 from .terminal import terminal
 
 OPENED = "nothing to land"  # drawn once the list, and the first job's Review, have been read
+TRANSCRIPT = "continues it"  # the end of the long job's transcript
 PAGE_UP = "\x1b[5~"
 EMPTY = """
 from textual.app import App
@@ -29,8 +29,6 @@ def run(rig):
             user("shutdown")
         with user.client.read() as reader:
             latest = reader.latest(1)
-            step = reader.steps(1, latest - 2, latest - 2)[0]
-        row = rf"{step.step} [^│]*{re.escape(step.title[:12])}"  # drawn once the steps have been read
 
         ours, empty = in_turns(
             rig.rounds,
@@ -45,11 +43,12 @@ def run(rig):
             screen.press(":")
             screen.expect("An action")
             screen.press("job 1\r")
-            screen.expect(row)
+            screen.expect(TRANSCRIPT)
+            screen.rest(1)
             screen.press("kk")
             screen.rest(1)
-            talk = [_moved(screen, "k", r"▌ *\d+ ") for _ in range(rig.samples)]
-            pages = [_moved(screen, PAGE_UP, r"▌ *\d+ ") for _ in range(min(rig.samples, rig.long // 100))]
+            talk = [_moved(screen, "k", "▌") for _ in range(rig.samples)]
+            pages = [_moved(screen, PAGE_UP, "▌") for _ in range(min(rig.samples, rig.long // 100))]
             screen.press("h")
             screen.rest(1)
             trace = [_moved(screen, "k", rf"▌ *{latest - back} ") for back in range(1, rig.samples + 1)]

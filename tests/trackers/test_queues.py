@@ -48,10 +48,10 @@ def views(user):
 
 def polled(user):
     """Wait for a whole poll that begins after now, and give the first queue."""
+    last = until(lambda: views(user))[0]
     for _ in range(2):
-        last = until(lambda: views(user))[0]
-        until(lambda: views(user)[0] != last)  # noqa: B023
-    return views(user)[0]
+        last = until(lambda: [view for view in views(user)[:1] if view != last])[0]  # noqa: B023
+    return last
 
 
 def published(user, job):
