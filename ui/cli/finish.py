@@ -71,7 +71,7 @@ def land(
         send_landing(landing, as_json, edit=edit)
         return
     if edit:
-        message = _edited(message or options.client().show(jobs[0]).message or "")
+        message = _edited(message or options.client().show(landing.job).message or "")
     command = QueueLandings(
         jobs=jobs,
         wait=not queue,
