@@ -246,7 +246,7 @@ async def test_the_screen_exports_a_bundle(user):
         (user.worktree(1) / "by-hand").touch()
         await viewer.press("E")
         await viewer.sees("Export job 1")
-        await viewer.press("left", "enter")
+        await viewer.press("left", "ctrl+s")
         await viewer.sees("can hold secrets")
     user("import", user.repo / "outlast-1.bundle")
     assert user.files(2) == {"work": "", "by-hand": ""}
