@@ -7,9 +7,7 @@ from .reader import Reader
 
 
 def plan_at(reader: Reader, job: int, at: int) -> list[Part]:
-    sql = """SELECT json_extract(standing, '$.progress.parts') FROM standings
-        WHERE job = ? AND step <= ? ORDER BY step DESC LIMIT 1"""
-    stored = json.loads(reader.db.execute(sql, (job, at)).fetchone()[0])
+    stored = json.loads(reader.standing(job, at))["progress"]["parts"]
     return [
         Part(each["key"], each["title"], tuple(each["after"]), each["agent"], each["step"]) for each in stored
     ]

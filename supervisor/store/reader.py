@@ -100,8 +100,12 @@ class Reader:
 
     def state(self, job: int, at: int) -> JobState:
         """A job's status, agent, stage and cost, as they were at a step."""
+        return JobState.parse(self.standing(job, at))
+
+    def standing(self, job: int, at: int) -> str:
+        """The JSON behind `state`, which also has the facts that few queries need."""
         sql = "SELECT standing FROM standings WHERE job = ? AND step <= ? ORDER BY step DESC LIMIT 1"
-        return JobState.parse(self.db.execute(sql, (job, at)).fetchone()[0])
+        return self.db.execute(sql, (job, at)).fetchone()[0]
 
     def lineage(self, job: int, at: int = LATEST) -> list[Span]:
         sql = "SELECT step, parent FROM steps INDEXED BY rewinds WHERE job = ? AND parent IS NOT NULL"

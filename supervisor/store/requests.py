@@ -65,9 +65,8 @@ def detail(reader: Reader, number: int) -> RequestDetail:
 
 def merged_at(reader: Reader, job: int, at: int) -> int | None:
     """The step of the merge after which a queued job's landing bounced."""
-    sql = """SELECT json_extract(standing, '$.queued.merged_at') FROM standings
-        WHERE job = ? AND step <= ? ORDER BY step DESC LIMIT 1"""
-    return reader.db.execute(sql, (job, at)).fetchone()[0]
+    entry = json.loads(reader.standing(job, at))["queued"]
+    return entry["merged_at"] if entry else None
 
 
 def _done(reader: Reader, job: int, at: int, files: int) -> list[str]:
