@@ -100,7 +100,12 @@ def as_command(job: Job) -> c.Land:
     entry = job.queued
     assert entry
     return c.Land(
-        job=job.id, onto=entry.onto, checked=entry.checked, keep_commits=entry.keep_commits, pr=entry.pr
+        job=job.id,
+        onto=entry.onto,
+        checked=entry.checked,
+        keep_commits=entry.keep_commits,
+        pr=entry.pr,
+        message=entry.message,
     )
 
 

@@ -7,6 +7,7 @@ from ...core import dependencies, doubts, importing, landing, landing_checks, pa
 from ...core import sync as syncing
 from ...core.checkpoint import list_paths
 from ...core.job import Job
+from ...core.state import PullTarget
 from ...protocol import commands as c
 from ...store import commit_message, effects, relations
 from ...store import doubts as facts
@@ -95,14 +96,22 @@ async def begin(
 ) -> None:
     """Put a job whose doubts are answered in line."""
     job = runner.job
-    pr = await trackers.pull_target(context, job, landing.target(job, command.onto)) if as_pull else None
-    message = command.message or await context.read(
-        lambda reader: commit_message.message_at(reader, job.id, job.step)
-    )
+    pr, message = await pull_and_message(context, job, command, as_pull=as_pull)
     await context.jobs.when_idle(job.id)
     line = landing.InLine(place, found.parents_on_their_way)
     context.apply(runner, landing.land(runner.job, command, message, found.change.digest, line, pr))
     lend_signing_keys(context, job)
+
+
+async def pull_and_message(
+    context: CommandContext, job: Job, command: c.Land, *, as_pull: bool
+) -> tuple[PullTarget | None, str]:
+    """Where the pull request goes, if the landing is one, and the commit's message."""
+    pr = await trackers.pull_target(context, job, landing.target(job, command.onto)) if as_pull else None
+    message = command.message or await context.read(
+        lambda reader: commit_message.message_at(reader, job.id, job.step)
+    )
+    return pr, message
 
 
 async def _catch_up(context: CommandContext, runner: JobRunner, unlanded: Sequence[int]) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from ...core import landing, landing_queue
 from ...core.landing import InLine
 from ...protocol.commands import Caller
-from ...store import commit_message
-from ..handlers import landing_doubts, trackers
+from ..handlers import landing_doubts
 from ..handlers.context import CommandContext
+from ..handlers.landing import pull_and_message
 from ..jobs import Jobs
 from ..runner import JobRunner
 
@@ -20,10 +20,7 @@ async def join_line(jobs: Jobs, runner: JobRunner) -> list[int]:
     found = await landing_doubts.find(context, job, command)
     events = landing_queue.hold_back(job, found.change, found.doubts)
     if not events:
-        pr = await trackers.pull_target(context, job, entry.onto) if entry.pr else None
-        message = entry.message or await context.read(
-            lambda reader: commit_message.message_at(reader, job.id, job.step)
-        )
+        pr, message = await pull_and_message(context, job, command, as_pull=entry.pr)
         line = InLine(entry.place, found.parents_on_their_way)
         events = landing_queue.tried(job, found.doubts)
         events += landing.land(job, command, message, found.change.digest, line, pr)
