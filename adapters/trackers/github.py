@@ -1,6 +1,7 @@
 """GitHub's issues and pull requests. Whatever cannot be found out is an error, and never "none"."""
 
 import re
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -28,6 +29,7 @@ from .remotes import Remotes, plain_host
 
 LONGEST_BODY, LONGEST_TITLE = 65_536, 256  # GitHub's limits, in characters
 MOST_ANNOTATIONS = 20
+LONGEST_REQUEST = 10  # seconds, after which GitHub ends one
 FAILED = {"failure", "error", "timed_out", "action_required"}
 _URL = re.compile(
     r"(?:https?://)?(?P<host>\w[\w.-]*)/(?P<repo>\w[\w.-]*/(?!(?:\.\.?|-)/)[\w.-]+)"
@@ -181,6 +183,14 @@ class GitHub:
 
     def has_comment(self, url: str, mark: str) -> bool:
         return any(_mark_of(each) == _encode_mark(mark) for each in self._conversation(Address.of(url)))
+
+    def await_comment(self, url: str, mark: str) -> bool:
+        """Like `has_comment`, after a request that got no answer, and that GitHub may still be carrying out."""
+        for _ in range(LONGEST_REQUEST // 2):
+            if self.has_comment(url, mark):
+                return True
+            time.sleep(2)
+        return self.has_comment(url, mark)
 
     def _conversation(self, address: Address) -> Iterator[Json]:
         return self._gh.paginate(address.host, f"{address.path('issues')}/comments")

@@ -133,7 +133,7 @@ class PublishWork:
             await self._perform_on_github(
                 Effect(f"comment {url} {mark}", f"comment on {url}", "look for it"),
                 lambda: self._github.comment(url, text, mark) or url,
-                lambda: url if self._github.has_comment(url, mark) else None,
+                lambda: url if self._github.await_comment(url, mark) else None,
             )
         except PublishError as error:
             await self._context.recorder.record(steps.notice(f"no comment on {url}: {error}", ok=False))
