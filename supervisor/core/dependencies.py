@@ -2,6 +2,7 @@
 
 It waits until all of them are finished, and then takes their work, one at a time. A parent's becomes its base, and a
 part's joins its change. If one of them changes afterwards, the job is stale, and `sync` takes the difference.
+No job starts from stale work: all that it builds on is caught up first.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -83,9 +84,31 @@ def catch_up(job: Job, stale: Sequence[Job]) -> list[e.Event]:
             f"Job {job.id} builds on {job_numbers(unfinished)}, where the work has changed and is not finished. "
             f"`outlast wait {unfinished[0]}`, then sync again."
         )
-    prior = PriorHold(job.hold, job.reason) if job.hold else None
+    prior = PriorHold(job.hold, job.reason) if job.hold else job.landing and job.landing.rest
     operation = Operation("take", taking=_in_order(job, map(_work_of, stale)), rest=prior)
     return [e.LandingUpdated(landing=None), e.OperationSet(operation=operation), e.Released()]
+
+
+def later_work(job: Job, stale: Iterable[Job | None]) -> list[Job]:
+    """Those of the jobs that the store found changed for which that still holds."""
+    present = (other for other in stale if other and not _is_hopeless(other) and other.id in job.taken)
+    return [other for other in present if other.step != job.taken[other.id].step]
+
+
+def delaying_catch_up(job: Job, stale: Sequence[Job]) -> list[int]:
+    """The jobs that must move before this one can be caught up unasked. A person's `land` is not interrupted."""
+    if job.landing and not job.queued:
+        return [job.id]
+    return [each.id for each in (job, *stale) if not is_finished(each)]
+
+
+def wait_behind(job: Job, unfinished: Sequence[int]) -> list[e.Event]:
+    progress = replace(job.progress, behind=tuple(unfinished))
+    return [] if progress == job.progress else [e.StageChanged(progress=progress)]
+
+
+def not_caught_up(stale: Job) -> Refusal:
+    return Refusal(f"it builds on job {stale.id}, which is stale and cannot be synced. {stale.refusal}")
 
 
 def caught_up_by_branch(landed: Sequence[Job]) -> list[e.Event]:

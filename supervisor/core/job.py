@@ -278,6 +278,8 @@ class Job:
             return f"It lands after {job_numbers(self.landing.after)}."
         if self.landing and self.phase == "wait":
             return f"It waits for its turn to land on {self.landing.onto}."
+        if self.waits_for and self.progress.behind:
+            return f"It builds on {job_numbers(self.progress.behind)}, where the work has changed and is not finished."
         if self.waits_for and self.stage.kind == "parts":
             return f"It waits for its parts, {job_numbers(self.waits_for)}."
         if jobs := self.waits_for:

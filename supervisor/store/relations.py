@@ -1,9 +1,10 @@
 """How jobs stand to each other: the graph, which of them are stale, which collide, and their places in the queue."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from graphlib import TopologicalSorter
 from itertools import islice
 
 from ..protocol.types import Overlap
@@ -55,6 +56,18 @@ def of_job(reader: Reader, job: int) -> Relations:
 def stale(reader: Reader, job: int) -> list[int]:
     """The job's parents and parts whose work has changed since it took that."""
     return [other for _, other in _stale_links(reader, job, job)]
+
+
+def stale_among(reader: Reader, jobs: Iterable[int]) -> dict[int, list[int]]:
+    """What `stale` gives for these jobs and all the open ones that they build on, each after its own parents."""
+    sql = f"""SELECT other FROM links JOIN jobs USING (job)
+        WHERE job = ? AND kind IN ('after', 'part') AND links.step NOT NULL AND {_OPEN}"""
+    graph, due = dict[int, list[int]](), list(jobs)
+    while due:
+        if (job := due.pop()) not in graph:
+            graph[job] = [other for (other,) in reader.db.execute(sql, (job,))]
+            due += graph[job]
+    return {job: found for job in TopologicalSorter(graph).static_order() if (found := stale(reader, job))}
 
 
 def rivals(reader: Reader, job: int) -> list[int]:

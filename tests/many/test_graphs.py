@@ -1,6 +1,6 @@
 """Jobs that come after several others, go stale and catch up, and collide."""
 
-from ..support.user import report, shell
+from ..support.user import report, shell, until
 from .conftest import changed, or_resolving, subjects
 
 
@@ -109,3 +109,22 @@ def test_a_job_asks_before_it_lands_without_its_parents_work(user):
     user.open_gate()
     user.ends(waiting)
     assert (set(user.files(waiting)), changed(user, waiting)) == ({"1", "slow", str(waiting)}, [str(waiting)])
+
+
+def test_a_job_never_starts_from_stale_work(user):
+    user.plain("root", f"echo root >> root; test $(wc -l < root) = 1 || {{ {user.gate()}; }}")
+    user.plain("a", "cat root > saw-$OUTLAST_JOB")
+    root = user.run("root")
+    child = user.run("a", "--after", root)
+    user.ends(grandchild := user.run("a", "--after", child))
+    user("tell", root, "More")
+    until(lambda: user.files(root)["root"] == "root\nroot\n")
+    user("kill", root)
+    job = user.run("a", "--after", grandchild)
+    until(lambda: f"builds on job {root}, where" in (user.show(job)["reason"] or ""))
+    user.open_gate()
+    user("resume", root)
+    user.ends(job)
+    assert user.files(job)[f"saw-{job}"] == "root\n" * 3
+    assert [user.show(each)["stale"] for each in (child, grandchild, job)] == [[], [], []]
+    assert changed(user, job) == [f"saw-{job}"]

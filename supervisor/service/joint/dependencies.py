@@ -2,6 +2,7 @@
 
 from ...core import dependencies
 from ...core.events import Event
+from ...core.job import Job
 from ...store import landings, relations
 from ..jobs import Jobs
 from ..runner import JobRunner
@@ -16,23 +17,32 @@ async def await_jobs(jobs: Jobs, runner: JobRunner) -> list[int]:
         return dependencies.when_ready(job, {other: jobs.state_of(other) for other in awaited}, landed)
 
     if not decide():
-        return awaited
+        return _wait(runner, [], awaited)
     await jobs.commit_edits(awaited)
-    if await _catch_up_a_part(jobs, runner):
+    stale = await runner.live.read(lambda reader: relations.stale_among(reader, awaited))
+    await jobs.commit_edits([other for changed in stale.values() for other in changed])
+    if runner.job.seq != job.seq:  # a command has come meanwhile
         return []
-    if runner.job.seq == job.seq:  # or else a command has come meanwhile
-        runner.live.append(decide())
+    for number, changed in stale.items():
+        other = jobs.state_of(number)
+        if other and (parents := dependencies.later_work(other, map(jobs.state_of, changed))):
+            if unfinished := dependencies.delaying_catch_up(other, parents):
+                return _wait(runner, unfinished, [*unfinished, number, *awaited])
+            await _catch_up(jobs, jobs.runner(number), parents, runner.live.env)
+            return []
+    runner.live.append([*dependencies.wait_behind(job, []), *decide()])
     return []
 
 
-async def _catch_up_a_part(jobs: Jobs, whole: JobRunner) -> bool:
-    """A stale part would bring along work that its parent has since replaced. The earliest goes first."""
-    parts = [part for part in whole.job.waits_for if part in whole.job.part_jobs]
-    stale = await whole.live.read(lambda reader: {part: relations.stale(reader, part) for part in parts})
-    for number, changed in stale.items():
-        part, parents = jobs.state_of(number), list(filter(None, map(jobs.state_of, changed)))
-        if part and parents and all(map(dependencies.is_finished, (part, *parents))):
-            jobs.shared.envs.setdefault(number, whole.live.env)
-            jobs.runner(number).apply(dependencies.catch_up(part, parents))
-            return True
-    return False
+def _wait(runner: JobRunner, behind: list[int], awaited: list[int]) -> list[int]:
+    runner.live.append(dependencies.wait_behind(runner.job, behind))
+    return list(dict.fromkeys(awaited))
+
+
+async def _catch_up(jobs: Jobs, stale: JobRunner, parents: list[Job], env: dict[str, str]) -> None:
+    """A stale job would bring along work that its own parents have since replaced."""
+    jobs.shared.envs.setdefault(stale.job.id, env)
+    stale.apply(dependencies.catch_up(stale.job, parents))
+    await stale.settled()
+    if stale.job.refusal and dependencies.is_finished(stale.job):  # or it would be tried for ever
+        raise dependencies.not_caught_up(stale.job)
