@@ -117,6 +117,11 @@ def about_pull_request(job: Job, onto: str, *, asked_for: bool | None, as_pull: 
     return []
 
 
+def about_unread_issue(job: Job, why: str) -> Doubt:
+    assert job.plan.source
+    return Doubt(f"Cannot see whether {job.plan.source.path} has changed.", why)
+
+
 def are_answered(job: Job, doubts: Sequence[Doubt], *, yes: bool) -> bool:
     """A yes that comes before any question stands for the doubts of that moment, which are then printed."""
     return not doubts or (yes and (not job.doubts_told or are_told(job, doubts)))

@@ -213,7 +213,7 @@ def begin_again(job: Job, why: str) -> list[e.Event]:
     assert landing
     if landing.tries >= MOST_TRIES:
         return refuse(job, f"{why}, on each of {MOST_TRIES + 1} tries. Try again when that has stopped")
-    return _begin(replace(landing, commit=None, tries=landing.tries + 1))
+    return _begin(replace(landing, commit=None, issue_read=False, tries=landing.tries + 1))
 
 
 def hand_back(job: Job, task: str, why: str, prior: PriorHold | None = None) -> list[e.Event]:

@@ -121,11 +121,13 @@ def hold_back(job: Job, change: JobChange, found: Sequence[Doubt]) -> list[e.Eve
         reasons.append(f"Its landing has bounced {entry.tries} times.")
     elif entry.merged_at is not None and not entry.yes and not seen_at_gate:
         reasons.append(f"Its landing bounced, and this is what {job.agent.name} has changed since.")
-    if not reasons:
-        return []
+    return [*doubts.tell(job, found), *ask_owner(job, reasons)] if reasons else []
+
+
+def ask_owner(job: Job, reasons: Sequence[str]) -> list[e.Event]:
+    assert job.queued
     why = "It keeps its place in the landing queue. A rejection with a reason goes to the agent."
-    request = Request("landing", f"Land it on {entry.onto}? {' '.join(reasons)}", why)
-    return [*doubts.tell(job, found), *ask(request)]
+    return ask(Request("landing", f"Land it on {job.queued.onto}? {' '.join(reasons)}", why))
 
 
 def tried(job: Job, found: Sequence[Doubt]) -> list[e.Event]:

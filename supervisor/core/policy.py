@@ -4,15 +4,15 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..protocol.types import LOCAL
-from . import attempts, failures, landing, routing
+from . import attempts, failures, landing, queued_issues, routing
 from . import events as e
 from .job import DueOperation, Job
 from .steps import notice
 
 MOST_LOSSES = 3  # workers that may die in a row, before the job blocks
 
-# What a job does together with other jobs. It may have to wait for them.
-JointAction = Literal["join_line", "await_turn", "start_parts", "await_jobs"]
+# What a job does together with other jobs, or with its tracker. It may have to wait for those jobs.
+JointAction = Literal["join_line", "await_turn", "read_issue", "start_parts", "await_jobs"]
 Action = DueOperation | JointAction | Literal["recover", "route", "sleep", "attempt"]
 
 
@@ -36,6 +36,8 @@ def next_action(job: Job, now: float) -> Action | None:
         return None
     if job.phase == "wait":
         return "await_turn"
+    if queued_issues.is_due(job):
+        return "read_issue"
     if job.has_parts_to_start:
         return "start_parts"
     if job.waits_for:

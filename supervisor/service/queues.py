@@ -81,7 +81,7 @@ class Poll:
         if why is None and self._queue:
             if listed is None:
                 return  # nothing is done on an issue that may have been withdrawn
-            why = await self._why_unlisted(runner.job, listed)
+            why = await trackers.why_withdrawn(context, runner.job, self._queue, listed)
         await context.jobs.when_idle(runner.job.id)
         if not queues.is_watched(runner.job):
             return
@@ -99,16 +99,6 @@ class Poll:
             await take_back(context, runner)
         if not runner.job.tracking.withdrawn:
             self.warnings += await check_pull_request(context, runner, pull, self._every)
-
-    async def _why_unlisted(self, job: Job, listed: Sequence[ListedIssue]) -> str | None:
-        origin, url = job.tracking.origin, job.plan.issue
-        assert self._queue and origin and url
-        if any(origin.key == each.key or url == each.name for each in listed):
-            return None
-        if label := self._queue.label:
-            why = await trackers.ask(lambda: self._github.why_unlisted(url, label))
-            return why and f"{url} {why}."
-        return f"The queue {self._name} no longer lists {origin.key}."
 
     @property
     def _has_room(self) -> bool:

@@ -150,7 +150,7 @@ class JobRunner:
                 await self._recover()
             case "route":
                 self.live.append(routing.due(self.job, time.time()))
-            case "join_line" | "await_turn" | "start_parts" | "await_jobs":
+            case "join_line" | "await_turn" | "read_issue" | "start_parts" | "await_jobs":
                 if awaited := await self._others.do_jointly(action, self):
                     await self._await_others(awaited)
             case "sleep":

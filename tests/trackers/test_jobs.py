@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -124,6 +125,25 @@ def test_an_edited_issue_is_asked_about_once_for_each_edit(user, github):
     assert "Cannot see whether" in user.refused("land", job)
     assert user("land", job, "--yes")["landed"]
     assert github.pulls() == []
+
+
+def test_a_job_queued_at_work_asks_about_its_issue_before_it_lands(user, github):
+    user.identify()
+    user.plain("a", f"{user.gate()}; {LISTENER}")
+    url = github.issue("Fix the total")
+    job = user("run", "--from", url, "--agent", "a")["id"]
+    user("land", job, "--queue")
+    github.edit(url, body="It is two cents off.")
+    user.open_gate()
+    asked = user.request(job)
+    assert f"{url} has changed" in asked["text"]
+
+    github.fail("GET .*/issues/1$", 503)
+    user("answer", asked["id"], "no")
+    asked = user.request(job)
+    assert asked["text"].startswith("Land it on main? Cannot see whether")
+    user("approve", asked["id"])
+    assert user.ends(job)["landed"]
 
 
 def test_a_strangers_comment_reaches_the_agent_only_once_the_owner_accepts_it(user, github):
@@ -356,3 +376,20 @@ def test_exactly_one_when_all_die_before_github_answers(user, github, request_):
     assert "unknown" in [each["state"] for each in crashes.stopped(job)["effects"]]
     crashes.finish(job, "land")
     assert (len(github.pulls()), len(github.comments(url))) == (1, 1)
+
+
+def test_a_comment_that_github_is_slow_to_carry_out_is_not_posted_again(user, github):
+    url, job = from_issue(user, github)
+    looked = threading.Semaphore(0)
+
+    def crash_and_dawdle():
+        github.during("GET .*/comments", looked.release, times=2)
+        user.crash()
+        for _ in ("the reading of the issue", "the probe"):
+            looked.acquire(timeout=60)
+
+    github.during("POST .*/comments", crash_and_dawdle, after=False)
+    Crashes(user, github).land(job)
+    user("land", job, "--pr")
+    assert sum(str(each).startswith("POST") and "comments" in str(each) for each in github.requests) == 1
+    assert len(github.comments(url)) == 1

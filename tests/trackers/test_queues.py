@@ -151,6 +151,17 @@ def test_a_strangers_edit_waits_and_a_withdrawn_issue_pauses(user, github):
         assert [job.reason for job in jobs(user).values()] == [f"{url} is closed."]
 
 
+def test_an_issue_that_is_closed_between_two_polls_gets_no_pull_request(user, github):
+    user.configure(queues={"bugs": QUEUE | {"every": 3600}})
+    user.plain("a", f"{user.gate()}; {WORKER}")
+    url = github.issue("Fix the total", label="outlast")
+    with serving(user):
+        until(lambda: jobs(user))
+        github.close(url)
+        user.open_gate()
+        assert (user.ends(1)["reason"], github.pulls()) == (f"{url} is closed.", [])
+
+
 def test_a_command_lists_the_issues_and_its_failure_is_told_once(user, github):
     listed = user.folder / "listed"
     reader = """echo "{\\"title\\": \\"Do $0\\", \\"body\\": null}"; test $0 != ENG-1"""

@@ -9,23 +9,26 @@ from ....adapters.trackers import (
     ApiMemory,
     Authorship,
     GitHub,
+    ListedIssue,
     PullRequest,
     Remark,
     TrackerError,
+    list_issues,
     read_issue,
     tracker_of,
 )
-from ...core import pull_requests, queues, requests, strangers, sync, watching
+from ...core import doubts, pull_requests, queues, requests, strangers, sync, watching
 from ...core.doubts import Doubt
 from ...core.events import Event
 from ...core.job import Job
 from ...core.plan import Source
+from ...core.policy import Decided
 from ...core.queues import IssueText
 from ...core.state import PullTarget, PushedPull
 from ...core.strangers import MaskedRemark
 from ...protocol.text import digest
 from ...protocol.types import Refusal
-from ...settings.config import Settings
+from ...settings.config import QueueSettings, Settings
 from ...store import pull_requests as stored
 from ...system import branches
 from ...system.git import GitError
@@ -44,6 +47,23 @@ class TrackedTask(NamedTuple):
     @property
     def url(self) -> str:
         return self.source.tracked or self.source.path
+
+
+class IssueNow(NamedTuple):
+    """A job's own issue as it was just read, with its secrets masked."""
+
+    spec: str
+    digest: str
+    authored: IssueText | None  # if it is a queue's, and has changed
+    from_strangers: list[MaskedRemark]  # that the owner has not been asked about
+
+    def decide(self, job: Job) -> Decided:
+        if job.tracking.origin:
+            events = queues.issue_seen(job, self.authored) if self.authored else []
+        else:
+            events = requests.task_seen(job, self.spec, self.digest)
+        asked = strangers.ask_owner(job, self.from_strangers)
+        return Decided(events + asked.events, asked.notices)
 
 
 def github_for(context: CommandContext, repo: str) -> GitHub:
@@ -76,32 +96,48 @@ async def check_issue(context: CommandContext, job: Job) -> list[Doubt]:
     try:
         await reread_issue(context, job)
     except Refusal as refusal:
-        assert job.plan.source
-        return [Doubt(f"Cannot see whether {job.plan.source.path} has changed.", str(refusal))]
+        return [doubts.about_unread_issue(job, str(refusal))]
     return []
 
 
 async def reread_issue(context: CommandContext, job: Job) -> None:
     """Take an edit of the job's issue, or ask the owner about it. Ask about new comments of strangers."""
-    source, origin, repo = job.plan.source, job.tracking.origin, job.plan.place.repo
-    if not source or not requests.watches_issue(job):
+    if not requests.watches_issue(job):
         return
+    now = await read_own_issue(context, job)
+    runner = await context.jobs.when_idle(job.id)
+    if requests.watches_issue(runner.job):
+        decided = now.decide(runner.job)
+        context.notices += decided.notices
+        apply_any(context, runner, decided.events)
+
+
+async def read_own_issue(context: CommandContext, job: Job) -> IssueNow:
+    source, origin, repo = job.plan.source, job.tracking.origin, job.plan.place.repo
+    assert source
     settings = context.settings_of(job)
     now, issue = await read_task(settings, source.path, repo, context.env, context.shared.github), None
     if origin and queues.needs_authorship(job, now.source.digest):
         queue = settings.queues.get(origin.queue)
         issue = await with_authorship(context, settings, now, repo, queue.label if queue else None)
     unseen = await _unseen(context, job, now.from_strangers)
-    runner = await context.jobs.when_idle(job.id)
-    if not requests.watches_issue(runner.job):
-        return
-    if origin:
-        events = queues.issue_seen(runner.job, issue) if issue else []
-    else:
-        events = requests.task_seen(runner.job, Mask(context.env)(now.spec), now.source.digest)
-    asked = strangers.ask_owner(runner.job, unseen)
-    context.notices += asked.notices
-    apply_any(context, runner, events + asked.events)
+    return IssueNow(Mask(context.env)(now.spec), now.source.digest, issue, unseen)
+
+
+async def why_withdrawn(
+    context: CommandContext, job: Job, queue: QueueSettings, listed: Sequence[ListedIssue] | None = None
+) -> str | None:
+    """None while the job's issue is in its queue. `listed` is the queue's list, if that has just been read."""
+    origin, url, repo = job.tracking.origin, job.plan.issue, job.plan.place.repo
+    assert origin and url
+    if listed is None and (command := queue.command):
+        listed = await ask(lambda: list_issues(command, context.env, repo))
+    if any(origin.key == each.key or url == each.name for each in listed or ()):
+        return None
+    if label := queue.label:
+        why = await ask(lambda: github_for(context, repo).why_unlisted(url, label))
+        return why and f"{url} {why}."
+    return f"The queue {origin.queue} no longer lists {origin.key}."
 
 
 async def read_pull(context: CommandContext, job: Job) -> PullRequest | None:

@@ -9,4 +9,5 @@ JOINT_ACTIONS: dict[policy.JointAction, JointAction] = {
     "start_parts": parts.start_next,
     "join_line": landing_queue.join_line,
     "await_turn": landing_queue.await_turn,
+    "read_issue": landing_queue.read_issue,
 }

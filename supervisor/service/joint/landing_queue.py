@@ -1,11 +1,15 @@
-"""Beginning the landing of a queued job that is finished, and waiting for a landing's turn."""
+"""Beginning the landing of a queued job that is finished, waiting for a landing's turn, and reading its issue."""
 
 from collections.abc import Sequence
 
-from ...core import landing, landing_queue
+from ...core import doubts, landing, landing_queue, queued_issues, queues
+from ...core.events import Event
+from ...core.fold import after
+from ...core.job import Job
 from ...core.landing import InLine
 from ...protocol.commands import Caller
-from ..handlers import landing_doubts
+from ...protocol.types import Refusal
+from ..handlers import landing_doubts, trackers
 from ..handlers.context import CommandContext
 from ..handlers.landing import pull_and_message
 from ..jobs import Jobs
@@ -15,8 +19,7 @@ from ..runner import JobRunner
 async def join_line(jobs: Jobs, runner: JobRunner) -> list[int]:
     job, entry = runner.job, runner.job.queued
     assert entry
-    context = CommandContext(jobs, Caller(user=job.plan.owner, env=runner.live.env))
-    command = landing_queue.as_command(job)
+    context, command = _as_owner(jobs, runner), landing_queue.as_command(job)
     found = await landing_doubts.find(context, job, command)
     events = landing_queue.hold_back(job, found.change, found.doubts)
     if not events:
@@ -38,3 +41,33 @@ async def await_turn(jobs: Jobs, runner: JobRunner) -> Sequence[int]:
         return decided.jobs
     runner.live.append(decided)
     return []
+
+
+async def read_issue(jobs: Jobs, runner: JobRunner) -> list[int]:
+    job, leaving = runner.job, queued_issues.step_out(runner.job)
+    try:
+        news = await _news_of_issue(_as_owner(jobs, runner), after(job, leaving))
+        events = [*leaving, *news] if news else queued_issues.go_on(job)
+    except Refusal as refusal:
+        if (
+            job.tracking.origin
+        ):  # `serve` tries a refused landing again, where a doubt would wait for a person
+            raise
+        events = queued_issues.unreadable(job, doubts.about_unread_issue(job, str(refusal)))
+    if runner.job.seq == job.seq:
+        runner.live.append(events)
+    return []
+
+
+async def _news_of_issue(context: CommandContext, job: Job) -> list[Event]:
+    """What a poll would do to the job now."""
+    origin = job.tracking.origin
+    queue = context.settings_of(job).queues.get(origin.queue) if origin else None
+    why = await trackers.why_withdrawn(context, job, queue) if queue else None
+    if why and (withdrawn := queues.set_aside(job, why)):
+        return withdrawn
+    return (await trackers.read_own_issue(context, job)).decide(job).events
+
+
+def _as_owner(jobs: Jobs, runner: JobRunner) -> CommandContext:
+    return CommandContext(jobs, Caller(user=runner.job.plan.owner, env=runner.live.env))
