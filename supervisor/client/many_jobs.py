@@ -1,8 +1,8 @@
-"""What a client reads of a split job's plan, and of a job's rivals."""
+"""What a client reads of a split job's plan."""
 
 from ..core import parts_plan
 from ..protocol.types import Refusal
-from ..store import parts, relations
+from ..store import parts
 from .client import Client
 
 
@@ -18,9 +18,3 @@ def plan_text(client: Client, job: int) -> str:
 def check_plan(text: str) -> None:
     """Refuse an edited plan that is not valid, while the person can still mend it."""
     parts_plan.parse(text)
-
-
-def open_rivals(client: Client, job: int) -> list[int]:
-    """The other tries at a job's work that are still open: the jobs of its race, and its forks."""
-    with client.read() as reader:
-        return relations.rivals(reader, job)

@@ -6,11 +6,12 @@ arrives against its class, and rejects a field that the class does not have.
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from enum import Enum, auto
 from typing import Any, ClassVar, cast
 
 from .dropping import HunkRange
+from .frozen import frozen
 from .review import LineComment
 from .text import unicode
 from .types import Json, NoteKind, Origin, Scope, StepStatus
@@ -28,7 +29,7 @@ VERBS: dict[str, type["Command"]] = {}
 MASKED = "masked"  # in a field's metadata: it holds a person's words, and this is what errors call them
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Command:
     verb: ClassVar[str]
     senders: ClassVar[frozenset[Sender]]
@@ -41,12 +42,12 @@ class Command:
             VERBS[cls.verb] = cls
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class JobCommand(Command):
     job: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class RequestCommand(Command):
     request: int
 
@@ -54,7 +55,7 @@ class RequestCommand(Command):
 # Making a job.
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class AdoptedCall:
     kind: str
     title: str
@@ -62,7 +63,7 @@ class AdoptedCall:
     output: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class AdoptedConversation:
     """A conversation that was begun outside Outlast. The client has masked and cut all of it."""
 
@@ -82,7 +83,7 @@ class AdoptedConversation:
     wrote: tuple[str, ...] = ()  # which of the checkout's uncommitted files
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Run(Command):
     verb = "run"
     senders = PEOPLE
@@ -113,7 +114,7 @@ class Run(Command):
     file: str | None = None  # that the goal was read from
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Fork(JobCommand):
     verb = "fork"
     senders = PEOPLE
@@ -122,7 +123,7 @@ class Fork(JobCommand):
     message: str | None = field(default=None, metadata={MASKED: "message"})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Import(Command):
     verb = "import"
     senders = PEOPLE
@@ -130,7 +131,7 @@ class Import(Command):
     repo: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class AcceptImport(JobCommand):
     """Does nothing but what any forced command does first: accept an imported job's programs."""
 
@@ -141,21 +142,21 @@ class AcceptImport(JobCommand):
 # Stopping a job, and sending it another way.
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Kill(JobCommand):
     verb = "kill"
     senders = PEOPLE
     runs_programs = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Pause(JobCommand):
     verb = "pause"
     senders = PEOPLE
     runs_programs = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Resume(JobCommand):
     verb = "resume"
     senders = PEOPLE
@@ -165,13 +166,13 @@ class Resume(JobCommand):
     message: str | None = field(default=None, metadata={MASKED: "message"})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ResumeAll(Command):
     verb = "resume_all"
     senders = PEOPLE
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Swap(JobCommand):
     verb = "swap"
     senders = PEOPLE
@@ -182,7 +183,7 @@ class Swap(JobCommand):
     message: str | None = field(default=None, metadata={MASKED: "message"})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Rewind(JobCommand):
     verb = "rewind"
     senders = PEOPLE
@@ -191,7 +192,7 @@ class Rewind(JobCommand):
     message: str | None = field(default=None, metadata={MASKED: "message"})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Drop(JobCommand):
     """`dropping.Unwanted` explains the fields. A conflict needs a confirmation, which sends it to the agent."""
 
@@ -206,7 +207,7 @@ class Drop(JobCommand):
 # The record.
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Tell(JobCommand):
     verb = "tell"
     senders = PEOPLE
@@ -214,7 +215,7 @@ class Tell(JobCommand):
     kind: NoteKind = "feedback"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Review(JobCommand):
     """A person's comments on the change, which go back to the agent as one batch."""
 
@@ -225,7 +226,7 @@ class Review(JobCommand):
     text: str | None = field(default=None, metadata={MASKED: "message"})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class AskForReview(JobCommand):
     verb = "ask_for_review"
     senders = PEOPLE
@@ -233,7 +234,7 @@ class AskForReview(JobCommand):
     model: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Amend(JobCommand):
     verb = "amend"
     senders = PEOPLE
@@ -243,14 +244,14 @@ class Amend(JobCommand):
     fallback: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class EditParts(JobCommand):
     verb = "edit_parts"
     senders = PEOPLE
     text: str = field(metadata={MASKED: "plan"})  # as `client.parts.plan_text` gives it
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Retract(JobCommand):
     verb = "retract"
     senders = PEOPLE
@@ -258,7 +259,7 @@ class Retract(JobCommand):
     step: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class AddLesson(Command):
     verb = "add_lesson"
     senders = PEOPLE
@@ -267,7 +268,7 @@ class AddLesson(Command):
     text: str = field(metadata={MASKED: "lesson"})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class RetractLesson(Command):
     verb = "retract_lesson"
     senders = PEOPLE
@@ -276,7 +277,7 @@ class RetractLesson(Command):
     lesson: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Label(JobCommand):
     verb = "label"
     senders = PEOPLE
@@ -284,7 +285,7 @@ class Label(JobCommand):
     origin: Origin
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class RecordEdits(JobCommand):
     """Make a step of what a person has edited in a stopped job's worktree."""
 
@@ -293,7 +294,7 @@ class RecordEdits(JobCommand):
     runs_programs = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class MoveCheckout(JobCommand):
     """Say where a job's repository is, now that its checkout is gone. A client sends this by itself."""
 
@@ -306,7 +307,7 @@ class MoveCheckout(JobCommand):
 # Settling a request.
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Approve(RequestCommand):
     verb = "approve"
     senders = PEOPLE
@@ -314,14 +315,14 @@ class Approve(RequestCommand):
     last_gate: bool = False  # refuse any other request, since a landing is to follow
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Reject(RequestCommand):
     verb = "reject"
     senders = PEOPLE
     text: str | None = field(default=None, metadata={MASKED: "answer"})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Answer(RequestCommand):
     verb = "answer"
     senders = PEOPLE
@@ -331,14 +332,14 @@ class Answer(RequestCommand):
 # Finishing.
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Sync(JobCommand):
     verb = "sync"
     senders = PEOPLE
     onto: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Land(JobCommand):
     verb = "land"
     senders = PEOPLE
@@ -349,7 +350,7 @@ class Land(JobCommand):
     message: str | None = field(default=None, metadata={MASKED: "message"})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class QueueLandings(Command):
     """Have these jobs land, parents first, each as soon as it is finished and its turn has come."""
 
@@ -365,34 +366,34 @@ class QueueLandings(Command):
     message: str | None = field(default=None, metadata={MASKED: "message"})
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Revert(JobCommand):
     verb = "revert"
     senders = PEOPLE
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Cancel(JobCommand):
     verb = "cancel"
     senders = PEOPLE
     runs_programs = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Remove(JobCommand):
     verb = "rm"
     senders = PEOPLE
     runs_programs = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Gc(Command):
     verb = "gc"
     senders = PEOPLE
     older_than: str | None = None  # such as "30d": also free the checkpoints of jobs that landed so long ago
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Ping(Command):
     """Only starts the supervisor, which brings the database up to date."""
 
@@ -403,7 +404,7 @@ class Ping(Command):
 # On the socket, a command and its reply are each one line of JSON.
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Caller:
     """Who sends a command."""
 
@@ -412,7 +413,7 @@ class Caller:
     force: bool = False  # go ahead where the command would need a confirmation
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Reply:
     jobs: list[int] = field(default_factory=list[int])
     notices: list[str] = field(default_factory=list[str])

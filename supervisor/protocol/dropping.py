@@ -1,9 +1,9 @@
 """What `drop` is to take out of a job's change. It is part of a stored operation, so add to it and never change it."""
 
-from dataclasses import dataclass
+from .frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class HunkRange:
     """One hunk of a diff, by the four numbers of its `@@` line."""
 
@@ -15,7 +15,7 @@ class HunkRange:
     since: int | None = None  # the old side is the job's change at this step. None is the change's base
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Unwanted:
     """A step's change, the change to some files, a step's change to some files, or one hunk."""
 

@@ -6,6 +6,7 @@ They follow the rules of views.py. docs/traces.md defines each figure.
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .frozen import frozen
 from .types import ExportFormat, Facet, Note, Status, Step, TextFormat
 from .views import INLINE, LineCounts
 
@@ -23,7 +24,7 @@ class JobStep:
     step: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class SearchHit:
     """A step that holds all the words of a search."""
 
@@ -33,7 +34,7 @@ class SearchHit:
     excerpt: str  # one line around a word that was asked for, or "" if the step's title shows them all
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class BlamedLine:
     """A line of a file, and who wrote it."""
 
@@ -45,13 +46,13 @@ class BlamedLine:
     model: str | None
 
 
-@dataclass(frozen=True)
+@frozen()
 class AgentMessage:
     step: int
     text: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class LineHistory:
     """A line of a file, with what its writer had said and decided by then."""
 
@@ -66,7 +67,7 @@ class LineHistory:
     decided: tuple[Note, ...]  # the last few decisions, assumptions, dead ends and feedback
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class BisectRun:
     """One run of the command, at one step."""
 
@@ -77,7 +78,7 @@ class BisectRun:
     setup: bool  # it was the set-up that failed
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class BisectProgress:
     """A piece of a bisect's work has begun, or a run is done."""
 
@@ -87,7 +88,7 @@ class BisectProgress:
     runs: tuple[BisectRun, ...]  # so far
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class BisectFound:
     """A bisect that found the first step at which the command fails."""
 
@@ -109,7 +110,7 @@ class BisectFound:
     notices: tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class BisectNotFound:
     """A bisect that found no such step. Its JSON has the keys that a script looks at first, left empty."""
 
@@ -127,7 +128,7 @@ class BisectNotFound:
 BisectResult = BisectFound | BisectNotFound
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ComparedJob:
     """A job beside its forks."""
 
@@ -150,7 +151,7 @@ class ComparedJob:
     seconds: float  # of work
 
 
-@dataclass(frozen=True)
+@frozen()
 class Rate:
     """`count` out of `n`, with its Wilson 95% interval from `low` to `high`. With no `n`, the rest is None."""
 
@@ -173,7 +174,7 @@ class Rate:
         return f"{self.count} of {self.n} succeeded ({self.interval})" if self.n else "no record yet"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class TotalStats:
     """How all the chosen jobs ended."""
 
@@ -185,7 +186,7 @@ class TotalStats:
     cost_n: int
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class GroupStats:
     """How the agents of one group did. Cost, seconds and interventions are means for a job."""
 
@@ -200,7 +201,7 @@ class GroupStats:
     interventions: float | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class FailureStats:
     """How often one agent's work failed in one way."""
 
@@ -213,7 +214,7 @@ class FailureStats:
     examples: tuple[JobStep, ...]  # the latest first
 
 
-@dataclass(frozen=True)
+@frozen()
 class SwapStats:
     """How the jobs ended that had this kind of swap."""
 
@@ -221,7 +222,7 @@ class SwapStats:
     success: Rate
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class GateStats:
     """How often one gate changed the work."""
 
@@ -231,7 +232,7 @@ class GateStats:
     reverted: int  # jobs that it let through, and that were reverted
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Statistics:
     total: TotalStats
     groups: tuple[GroupStats, ...]
@@ -240,7 +241,7 @@ class Statistics:
     gates: tuple[GateStats, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ExportedText:
     """An export that was written to no file."""
 
@@ -249,7 +250,7 @@ class ExportedText:
     text: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ExportedFile:
     """An export that was written to a file."""
 

@@ -2,11 +2,13 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
+from .frozen import frozen
 
-@dataclass(frozen=True)
+
+@frozen()
 class Live:
     message: str = ""  # that the model is in the middle of
     outputs: dict[int, str] = field(default_factory=dict[int, str])  # the end of each running call's, by step

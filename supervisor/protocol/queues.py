@@ -1,9 +1,9 @@
 """A tracker queue, as clients see it."""
 
-from dataclasses import dataclass
+from .frozen import frozen
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class QueueView:
     """What the last poll found. One with no name stands for a repository's other pull requests."""
 

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from .frozen import frozen
 from .types import LeftOut, Note
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class LineComment:
     """A comment on some lines of a file, or on all of it. It is part of the stored format."""
 
@@ -53,7 +54,7 @@ class FileDiff:
     removed: int = 0
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ChangeToReview:
     """All that the Review view shows of a job, at one step."""
 

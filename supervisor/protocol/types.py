@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from .frozen import frozen
+
 Json = dict[str, Any]
 
 Hold = Literal["paused", "interrupted", "blocked", "completed", "reverted", "cancelled"]
@@ -77,7 +79,7 @@ class LeftOut:
         return f"{self.path} ({_LEFT_OUT[self.reason]})"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Overlap:
     """Another open job that changes some of the same files."""
 
@@ -92,7 +94,7 @@ class Process(NamedTuple):
     started: float
 
 
-@dataclass(frozen=True)
+@frozen()
 class Step:
     step: int
     kind: StepKind
@@ -110,7 +112,7 @@ class Step:
     subkind: Subkind | None = field(default=None, metadata={"json": None})
 
 
-@dataclass(frozen=True)
+@frozen()
 class Note:
     step: int
     kind: NoteKind
@@ -119,7 +121,7 @@ class Note:
     undone: bool = False  # said by a person about work that a rewind took back
 
 
-@dataclass(frozen=True)
+@frozen()
 class Lesson:
     """A note about a repository, which later jobs are told."""
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cache
 from typing import Any, Literal, cast
 
+from .frozen import frozen
 from .queues import QueueView
 from .types import MOVING, JobAction, LeftOut, Note, Origin, Overlap, SandboxName, Status, Step, request_name
 
@@ -17,13 +18,13 @@ INLINE = "*"
 PRIVATE = {"json": None}
 
 
-@dataclass(frozen=True)
+@frozen()
 class StageView:
     name: str
     kind: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class Activity:
     """What a working job is at."""
 
@@ -32,7 +33,7 @@ class Activity:
     since: float | None  # when the call began. None if no call runs, and this is only its latest step
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class JobView:
     """A job, as `outlast ls` lists it."""
 
@@ -101,13 +102,13 @@ class JobView:
         return self.status in MOVING or (self.status == "waiting_on_input" and self.working)
 
 
-@dataclass(frozen=True)
+@frozen()
 class TodoItem:
     text: str
     status: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class AttemptView:
     number: int
     agent: str | None
@@ -120,7 +121,7 @@ class AttemptView:
     last_step: int | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class RequestView:
     """Something that a job has asked of a person."""
 
@@ -143,7 +144,7 @@ class RequestView:
     answered_step: int | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class RequestDetail(RequestView):
     """A request, with all that a person needs to decide it."""
 
@@ -153,7 +154,7 @@ class RequestDetail(RequestView):
     record: str | None = None  # for a gate: how this agent has done on such tasks
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class EffectView:
     """A command that acts outside the worktree."""
 
@@ -164,7 +165,7 @@ class EffectView:
     step: int
 
 
-@dataclass(frozen=True)
+@frozen()
 class FileGap:
     """A path that checkpoints do not cover."""
 
@@ -172,7 +173,7 @@ class FileGap:
     reason: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class StepGap:
     """A call that was not held at the barrier."""
 
@@ -180,7 +181,7 @@ class StepGap:
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class JobDetail(JobView):
     """A job with its record, as `outlast show` prints it."""
 
@@ -197,7 +198,7 @@ class JobDetail(JobView):
     left_out: tuple[LeftOut, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class StepDetail(Step):
     """A step with its whole texts."""
 
@@ -206,7 +207,7 @@ class StepDetail(Step):
     diff: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class FileChange:
     """How one file differs between two steps."""
 
@@ -214,7 +215,7 @@ class FileChange:
     kind: Literal["added", "deleted", "changed"]
 
 
-@dataclass(frozen=True)
+@frozen()
 class LineCounts:
     """The lines that a change adds to one file and removes from it. Both are None if it is not text."""
 
@@ -223,7 +224,7 @@ class LineCounts:
     removed: int | None
 
 
-@dataclass(frozen=True)
+@frozen()
 class DiffView:
     """A change to a job's files, as git writes it. Secrets are masked."""
 
@@ -249,7 +250,7 @@ class Board:
     news: dict[int, int] = field(default_factory=dict[int, int])  # each job's last step that is worth a look
 
 
-@dataclass(frozen=True)
+@frozen()
 class ProcessView:
     """One of a job's processes, and what it uses."""
 
@@ -263,7 +264,7 @@ class ProcessView:
     on: str = "local"  # the worker on whose machine it runs, where alone its pid means anything
 
 
-@dataclass(frozen=True)
+@frozen()
 class DoctorFinding:
     """Whether one part of the installation works."""
 
@@ -273,7 +274,7 @@ class DoctorFinding:
     supports: dict[str, str] = field(default_factory=dict[str, str])  # of an agent, as tested
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class AgentChoice:
     """A configured agent, and whether it can work now."""
 
@@ -284,7 +285,7 @@ class AgentChoice:
     loads: tuple[str, ...]  # the instruction files that it reads by itself
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class AgentChoices:
     """The agents for a job in one repository."""
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from ...supervisor.client.rivals import open_rivals
 from ...supervisor.protocol.commands import Cancel, Gc, Land, QueueLandings, Remove, Revert, Sync
 from ...supervisor.protocol.text import count, literal
 from ...supervisor.protocol.types import Refusal, job_numbers
@@ -98,8 +99,6 @@ def _queue_landings(command: QueueLandings, as_json: bool) -> None:
 
 def _offer_to_cancel_rivals(job: JobView, as_json: bool) -> None:
     """--yes is no answer to this: it is given for the landing's doubts."""
-    from ...supervisor.client.many_jobs import open_rivals
-
     rivals = open_rivals(options.client(), job.id) if job.landed else []
     if not rivals:
         return

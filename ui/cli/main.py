@@ -110,7 +110,9 @@ def outlast(context: click.Context) -> None:
     With no command, opens the screen. `outlast help all` lists every command.
     """
     gc.freeze()  # all that is imported is for keeps, so the collector need not go through it at the exit
-    if context.invoked_subcommand is None:
+    if context.invoked_subcommand:
+        gc.enable()
+    else:
         if not on_terminal():
             raise Refusal("The screen needs a terminal. `outlast ls` lists the jobs as text.")
         from ..tui.app import open_screen
