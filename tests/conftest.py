@@ -1,20 +1,30 @@
 import os
 import signal
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
+from outlast.supervisor.system import python
 
 pytest.register_assert_rewrite("tests.support")
 
-from .support import agents, sealed  # noqa: E402
+from .support import agents, sealed, warm  # noqa: E402
 from .support.cart import BUGGY, TEST  # noqa: E402
 from .support.model import Model  # noqa: E402
-from .support.user import User  # noqa: E402
+from .support.user import PROGRAM, User  # noqa: E402
 
 sealed.leave_network()
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores it for what it starts with `&`
 
 END_TO_END_FIXTURES = {"user", "bench"}  # they start a supervisor or an agent, which takes seconds
+REAL_STARTS = (
+    "tests/test_story.py",
+    "tests/day/test_walkthrough.py",
+    "tests/jobs/test_warm_workers.py",
+    "tests/crash/",
+    "tests/trackers/",
+    "tests/cluster/",
+)
 
 # OUTLAST_EXAMPLES=N makes every property test long.
 settings.register_profile(
@@ -52,6 +62,23 @@ def pytest_runtest_makereport():
 @pytest.fixture(scope="session")
 def programs(tmp_path_factory):
     return sealed.link_programs(tmp_path_factory.mktemp("programs"))
+
+
+@pytest.fixture(scope="session")
+def warm_process():
+    with warm.serving() as address:
+        yield address
+
+
+@pytest.fixture(autouse=True)
+def warm_starts(request):
+    """A slow test's commands and supervisors are forked. The quick tests and the story start the real program."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.node.get_closest_marker("slow") and not request.node.nodeid.startswith(REAL_STARTS):
+            address = request.getfixturevalue("warm_process")
+            patch.setattr(User, "program", warm.stub(address, "ui.cli", [PROGRAM]))
+            patch.setattr(python, "command", partial(warm.python_command, address))
+        yield
 
 
 @pytest.fixture

@@ -65,6 +65,8 @@ def report(verdict="pass", summary="Finished."):
 
 
 class User:
+    program = (PROGRAM,)  # for a slow test, conftest.py puts a fork of the warm process here
+
     def __init__(self, folder, env, state="state"):
         self.folder = folder
         self.repo = folder / "repo"
@@ -144,7 +146,7 @@ class User:
     # The command line
 
     def attempt(self, *args, cwd=None, env=None):
-        command = [PROGRAM, *(arg if isinstance(arg, bytes) else str(arg) for arg in args)]
+        command = [*self.program, *(arg if isinstance(arg, bytes) else str(arg) for arg in args)]
         return subprocess.run(
             command, cwd=cwd or self.repo, env=env or self.env, input="", capture_output=True, text=True
         )
