@@ -221,6 +221,14 @@ class User:
         paths = [path.relative_to(root) for path in root.rglob("*") if path.is_file()]
         return {str(path): (root / path).read_text() for path in paths if not skipped & set(path.parts)}
 
+    def lock_holder(self):
+        """The supervisor, even one that is still recovering, if it descends from this process. Else None."""
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                if str(self.home.lock) in [file.path for file in process.open_files()]:
+                    return process
+        return None
+
     def crash(self):
         """kill -9 the supervisor."""
         pid = self.client.supervisor().pid
