@@ -1,36 +1,47 @@
-"""Tells which paths need scanning where there is no inotify, by listing every folder and asking after every entry.
+"""Tells which paths need scanning where there is no inotify, by asking after every entry of every folder.
 
-It trusts no more than a full scan does. It only spares that scan's work on the paths that are as they were.
+It lists a folder again only once the folder's own times have changed, as they do when a name comes or goes.
 """
 
 import os
-import time
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from .files import signature
+from .manifest import settled_before
 
-# A file changed this recently may change again within one tick of a coarse clock, and keep its times.
-SETTLED_NS = 2_000_000_000
 CTIME = 2  # its place in a signature
+AS_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 Signature = tuple[int, ...] | None  # None matches nothing
-Listing = dict[str, Signature]
+
+
+class Listing(NamedTuple):
+    folder: Signature
+    names: list[bytes]
+    entries: list[Signature]  # one for each name
 
 
 class Poller:
     """It has the methods of `Watcher`."""
 
-    def __init__(self, root: bytes) -> None:
-        self._root = root
-        self._top: Signature = None  # any other folder's is in its parent's listing
+    def __init__(self, root: bytes, built_at: int = 0) -> None:
+        self._root, self._built_at = root, built_at
         self._listings: dict[bytes, Listing] = {}
         self._released: set[bytes] = set()
 
     def watch(self, folder: bytes) -> None:
         """Call it before listing the folder, so that no change falls between the two."""
         self._released.discard(folder)
-        if folder not in self._listings:
-            now = time.time_ns()
-            self._listings[folder] = _settled(self._list(folder) or {}, now)
+        settled, path = settled_before(self._built_at), self._root + folder
+        try:
+            own = signature(os.lstat(path))
+            if folder not in self._listings or self._listings[folder].folder != own:
+                names = os.listdir(path)
+                own, *entries = _if_settled([own, *_look(path, names)[1]], settled)
+                self._listings[folder] = Listing(own, names, entries)
+        except OSError:
+            self._listings[folder] = Listing(None, [], [])
 
     def release(self, folder: bytes) -> None:
         self._released.add(folder)
@@ -40,40 +51,40 @@ class Poller:
             self._listings.pop(self._released.pop(), None)
 
     def changed_paths(self) -> set[bytes] | None:
-        """Return the paths that may have changed since the last call, or None if that is not known."""
-        now, top = time.time_ns(), signature(os.lstat(self._root))
-        if top != self._top:  # a name may have come and gone around the last scan
-            self._top = _if_settled(top, now)
-            return None
+        """Return the paths that may have changed since the last call, or None if that is not known.
+
+        A folder whose names may have changed is returned whole, until it is watched again.
+        """
+        settled = settled_before(self._built_at)
         paths: set[bytes] = set()
         for folder, before in self._listings.items():
-            listing = self._list(folder)
-            if listing is None:
+            try:
+                own, entries = _look(self._root + folder, before.names)
+            except OSError:
+                own, entries = (), []
+            if own != before.folder:
+                if not folder:
+                    return None
                 paths.add(folder)
-            elif listing != before:
+            elif entries != before.entries:
                 prefix = folder + b"/" if folder else b""
-                paths.update(prefix + os.fsencode(name) for name, _ in before.items() ^ listing.items())
-                self._listings[folder] = _settled(listing, now)
-        return None if b"" in paths else paths
+                pairs = zip(before.names, before.entries, entries, strict=True)
+                paths.update(prefix + name for name, old, new in pairs if old != new)
+                before.entries[:] = _if_settled(entries, settled)
+        return paths if b"" in self._listings else None
 
     def close(self) -> None:
         self._listings.clear()
 
-    def _list(self, folder: bytes) -> Listing | None:
-        """None if it cannot be listed, or changes meanwhile. By descriptor, each look-up is of one name."""
-        try:
-            opened = os.open(self._root + folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-            try:
-                return {name: signature(os.lstat(name, dir_fd=opened)) for name in os.listdir(opened)}
-            finally:
-                os.close(opened)
-        except OSError:
-            return None
+
+def _look(folder: bytes, names: list[bytes]) -> tuple[Signature, list[Signature]]:
+    """Return a folder's signature and those of its entries. By descriptor, each look-up is of one name."""
+    opened, lstat = os.open(folder, AS_FOLDER), os.lstat
+    try:
+        return signature(os.fstat(opened)), [signature(lstat(name, dir_fd=opened)) for name in names]
+    finally:
+        os.close(opened)
 
 
-def _settled(listing: Listing, now: int) -> Listing:
-    return {name: _if_settled(seen, now) for name, seen in listing.items()}
-
-
-def _if_settled(seen: Signature, now: int) -> Signature:
-    return seen if seen and now - seen[CTIME] > SETTLED_NS else None
+def _if_settled(signatures: Iterable[Signature], settled: int) -> list[Signature]:
+    return [seen if seen and seen[CTIME] < settled else None for seen in signatures]

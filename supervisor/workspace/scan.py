@@ -1,20 +1,17 @@
 """Walks the worktree to find what has changed. A full scan and a partial one differ only in where they start."""
 
-import marshal
 import os
 import stat
-import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from ..core.checkpoint import Entry, File
-from . import files
+from . import files, manifest
 from .coverage import Coverage
 from .errors import WorkspaceError
 from .files import TEMP_FILE, Tree, signature
 from .paths import parents
 from .placeholders import is_placeholder
-from .poller import SETTLED_NS, Poller
+from .poller import Poller
 from .watcher import Watcher
 
 AFFECT_COVERAGE = (b".gitignore", b".git")
@@ -30,14 +27,13 @@ class Scanner:
         coverage: Coverage,
         watcher: Watcher | Poller,
         read_file: Callable[[bytes], Entry],
+        built_at: int = 0,
     ) -> None:
-        self._root, self._known = root, known
+        self._root, self._known, self._built_at = root, known, built_at
         self._coverage, self._watcher, self._read_file = coverage, watcher, read_file
-        self._manifest: dict[bytes, tuple[tuple[int, ...], tuple[object, ...]]] = {}  # signature, File
+        self.manifest: manifest.Manifest = {}
         self._children: dict[bytes, set[bytes]] = {}  # of each folder that was walked
         self._linked: set[bytes] = set()  # files with other names, through which they change unwatched
-        # A device, and a time by its own clock at which nobody but us had written. Any later write changes a ctime.
-        self.built_before: tuple[int, int] = (-1, 0)
         self.placeholders: set[bytes] = set()  # full paths of those seen, which count as absent
 
     def scan_all(self) -> Tree:
@@ -62,7 +58,7 @@ class Scanner:
             self._coverage.clear_cache()
             return self.scan_all()
         for path in touched:
-            self._manifest.pop(path, None)  # a write through a memory map may leave the times alone
+            self.manifest.pop(path, None)  # a write through a memory map may leave the times alone
         linked = set(self._linked)
         touched = (touched | linked) - {TEMP_FILE}
         tops = [path for path in touched if self._is_top(path, touched)]
@@ -98,7 +94,7 @@ class Scanner:
     def _walk(self, paths: list[bytes], found: Tree) -> None:
         """Walk a level at a time, so that git is asked once for each and no ignored folder is entered."""
         root, tracked, kept = self._root, self._coverage.tracked, self._coverage.kept
-        known, manifest = self._known, self._manifest
+        known, remembered = self._known, self.manifest
         while paths:
             deeper: list[bytes] = []
             undecided: dict[bytes, tuple[bytes, os.stat_result]] = {}
@@ -110,7 +106,7 @@ class Scanner:
                     continue
                 # Nearly every path is a tracked file that is as it was, so that case goes first.
                 entry = known.get(path)
-                as_it_was = manifest.get(path) == (signature(status), entry) and status.st_nlink == 1
+                as_it_was = remembered.get(path) == (signature(status), entry) and status.st_nlink == 1
                 if as_it_was and path in tracked and path not in kept:
                     found[path] = entry
                     continue
@@ -154,14 +150,12 @@ class Scanner:
         """Return a file's entry, without reading it if the manifest shows that it is unchanged."""
         known, seen = self._known.get(path), signature(status)
         # The manifest can only confirm the record. Whatever differs gets read, and so gets saved.
-        if self._manifest.get(path) == (seen, known):
+        if self.manifest.get(path) == (seen, known):
             return known
-        device, built_at = self.built_before
-        settled = time.time_ns() - status.st_ctime_ns > SETTLED_NS
-        settled = settled or (status.st_dev == device and status.st_ctime_ns < built_at)
+        settled = status.st_ctime_ns < manifest.settled_before(self._built_at)
         entry = self._read_file(path)
         if settled and isinstance(entry, File):
-            self._manifest[path] = seen, tuple(entry)
+            self.manifest[path] = seen, tuple(entry)
         return entry
 
     def _finish(self) -> None:
@@ -173,11 +167,7 @@ class Scanner:
         return {path: entry for path, entry in found.items() if entry != known.get(path)}
 
     def load_manifest(self, path: bytes) -> None:
-        with suppress(OSError, ValueError, EOFError, TypeError):  # only a cache
-            self._manifest = dict(marshal.loads(files.read_if_exists(path) or b""))
+        self.manifest = manifest.load(path)
 
     def save_manifest(self, path: bytes) -> None:
-        with suppress(OSError):
-            current = [item for item in self._manifest.items() if item[0] in self._known]
-            files.write(path + b".new", marshal.dumps(current))
-            os.replace(path + b".new", path)
+        manifest.save(path, {name: seen for name, seen in self.manifest.items() if name in self._known})

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 from outlast.supervisor.system import pids
-from outlast.supervisor.workspace import poller
+from outlast.supervisor.workspace import manifest, poller
 
 from .job import Job, write
 
@@ -17,7 +17,7 @@ PATHS = ["a.txt", "new", "src/b.py", "src/new", "src/deep/c.py", "src/deep/more/
 def polled(repo, monkeypatch):
     """Times count as settled at once, so that the poller has to rely on them."""
     monkeypatch.setattr(pids, "LINUX", False)
-    monkeypatch.setattr(poller, "SETTLED_NS", 0)
+    monkeypatch.setattr(manifest, "SETTLED_NS", 0)
     job = Job(repo).start()
     yield job
     job.close()
@@ -76,10 +76,21 @@ def test_after_random_changes_a_full_scan_finds_nothing_more(polled, tmp_path):
 def test_it_names_only_what_changed_and_anything_too_young_to_trust(tmp_path, monkeypatch):
     write(tmp_path, {"top/src/a": "1", "top/src/b": "1"})
     watching = poller.Poller(os.fsencode(tmp_path / "top") + b"/")
-    watching.watch(b"src")
-    assert watching.changed_paths() is None
-    monkeypatch.setattr(poller, "SETTLED_NS", 0)
+
+    def look_after_watching():
+        watching.watch(b"")
+        watching.watch(b"src")
+        return watching.changed_paths()
+
+    monkeypatch.setattr(manifest, "SETTLED_NS", 10**15)
+    assert look_after_watching() is None
+    monkeypatch.setattr(manifest, "SETTLED_NS", 0)
     let_the_clock_tick(tmp_path)
-    assert [watching.changed_paths() for _ in range(3)] == [None, {b"src/a", b"src/b"}, set()]
+    assert look_after_watching() == set()
     rewrite_keeping_size_and_time(tmp_path / "top/src/b")
     assert watching.changed_paths() == {b"src/b"}
+    monkeypatch.setattr(manifest, "SETTLED_NS", 10**15)
+    (tmp_path / "top/src/a").write_text("2")
+    assert watching.changed_paths() >= {b"src/a"} and watching.changed_paths() >= {b"src/a"}
+    (tmp_path / "top/src/c").touch()
+    assert watching.changed_paths() == {b"src"}

@@ -16,7 +16,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 from outlast.supervisor.core.checkpoint import File, path_bytes
-from outlast.supervisor.workspace import scan
+from outlast.supervisor.workspace import manifest
 
 from .job import LIMIT, EveryPath, Job, git, make_repository, write
 
@@ -295,7 +295,7 @@ def base_blobs():
 @pytest.mark.slow
 @pytest.mark.timeout(0 if LONG else 300)
 def test_checkpoints_and_restores_match_a_byte_copy(tmp_path, monkeypatch):
-    monkeypatch.setattr(scan, "SETTLED_NS", 30_000_000)  # or no file here would live to be trusted
+    monkeypatch.setattr(manifest, "SETTLED_NS", 30_000_000)  # or no file here would live to be trusted
     git(tmp_path, "init", "-q", "--bare", "--template=", empty_repository())
     run_state_machine_as_test(Worktree, settings=settings(stateful_step_count=20 if LONG else 4))
     print(f"\n{dict(counts)}")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from outlast.supervisor.core.checkpoint import File
-from outlast.supervisor.workspace import files, scan, watcher
+from outlast.supervisor.workspace import files, manifest, watcher
 from outlast.supervisor.workspace.errors import WorkspaceError
 
 from .job import Job, git, write
@@ -71,7 +71,7 @@ def test_a_failed_save_forgets_nothing(job, monkeypatch):
         def __setitem__(self, *_):
             raise OSError(errno.ENOSPC, "full")
 
-    monkeypatch.setattr(scan, "SETTLED_NS", -1)
+    monkeypatch.setattr(manifest, "SETTLED_NS", -1)
     write(job.root, {"a.txt": "new"})
     job.blobs = Full()
     with pytest.raises(OSError, match="full"):
@@ -80,20 +80,20 @@ def test_a_failed_save_forgets_nothing(job, monkeypatch):
     assert job.scan().keys() == {"a.txt"} and job.stored("a.txt") == b"new"
 
 
-@pytest.mark.parametrize("manifest", ["newer than the store", "damaged"])
-def test_the_manifest_is_only_a_cache(job, monkeypatch, manifest):
-    monkeypatch.setattr(scan, "SETTLED_NS", -1)
+@pytest.mark.parametrize("state", ["newer than the store", "damaged"])
+def test_the_manifest_is_only_a_cache(job, monkeypatch, state):
+    monkeypatch.setattr(manifest, "SETTLED_NS", -1)
     job.step({"a.txt": "new"})
     job.close()
     del job.steps[-1]
     job.blobs.clear()
-    if manifest == "damaged":
+    if state == "damaged":
         write(job.folder, {"manifest": "junk"})
     assert job.start().stored("a.txt") == b"new"
 
 
 def test_the_cached_manifest_spares_reading(job, monkeypatch):
-    monkeypatch.setattr(scan, "SETTLED_NS", -1)
+    monkeypatch.setattr(manifest, "SETTLED_NS", -1)
     job.scan(full=True)
     read = spy(monkeypatch, files, "read")
     job.start()
