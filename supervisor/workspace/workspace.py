@@ -390,6 +390,11 @@ class Workspace:
         return [path for path, entry in self._known.items() if entry == "ignored"]
 
     @property
+    def uncovered(self) -> list[bytes]:
+        """The paths that checkpoints hold only by name: ignored ones, and gaps."""
+        return [path for path, entry in self._known.items() if isinstance(entry, str)]
+
+    @property
     def copies(self) -> list[bytes]:
         return sorted(self._copies.paths)
 
