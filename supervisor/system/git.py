@@ -5,6 +5,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Container, Iterable, Iterator, Mapping
+from functools import cache
 from typing import IO, NamedTuple
 
 
@@ -143,6 +144,7 @@ def is_ancestor(repo: Folder, commit: str, tip: str) -> bool:
     return not git(repo, "rev-list", "-1", commit, f"^{tip}", "--")
 
 
+@cache
 def require_recent() -> str:
     """Return git's version, or raise GitError if it is too old to merge without a worktree."""
     fix = f"Install git {OLDEST_VERSION[0]}.{OLDEST_VERSION[1]} or later."

@@ -11,7 +11,8 @@ UNPACK_LIMIT = 100  # as in git: fewer objects than this are stored loose, or pa
 
 def kinds(repo: Where, names: Iterable[str]) -> dict[str, str]:
     """Return the id and the type of each named object that the repository has."""
-    listing = "".join(f"{name}\n" for name in names).encode()
+    if not (listing := "".join(f"{name}\n" for name in names).encode()):
+        return {}
     check = ("cat-file", "--buffer", "--batch-check=%(objectname) %(objecttype)")
     lines = git(repo, *check, input=listing, env={"GIT_NO_LAZY_FETCH": "1"}).decode().splitlines()
     found = (line.rpartition(" ") for line in lines)

@@ -4,10 +4,10 @@ import os
 from collections.abc import Container
 from typing import NamedTuple
 
-from ..core.checkpoint import GAPS, File, path_text
-from ..system import packs
+from ..core.checkpoint import GAPS, File
+from ..system import blobs, packs
 from ..system.git import IDENTITY, git
-from . import git_state
+from . import git_queries, git_state
 from .files import Tree, covered
 from .git_queries import is_submodule
 from .paths import folders_of, format_paths, is_under
@@ -27,8 +27,8 @@ class Scope(NamedTuple):
     """What a commit may change."""
 
     base: str
-    paths: Container[str]
-    foreign: Container[str]  # nested repositories. Any other link is a submodule's, which only git knows
+    paths: set[bytes]
+    foreign: Container[bytes]  # nested repositories. Any other link is a submodule's, which only git knows
 
 
 def commit(
@@ -46,7 +46,7 @@ def commit(
     merging = _merged_commits(repository, operation)
     with repository.replacing_index(head) as index:
         entries = index.entries()
-        left_out = _stage(repository, index, entries, tree, base, nested)
+        left_out = _stage(repository, index, entries, tree, base, nested, scope)
         _take_back_the_rest(repository, index, scope)
         tree_id = index.git("write-tree").decode().strip()
         if merging or tree_id != repository.git("rev-parse", f"{head}^{{tree}}").decode().strip():
@@ -69,6 +69,18 @@ def commit(
     return notices
 
 
+def is_committed(repository: Repository, tree: Tree, head: str, scope: Scope) -> bool:
+    """Return whether the job's branch plainly holds the change already, byte for byte, with nothing left out."""
+    if repository.own.head_branch() != os.fsencode(repository.branch) or not repository.own.resolve(b"HEAD"):
+        return False
+    if any(isinstance(entry, str) and entry != "ignored" for entry in tree.values()):
+        return False
+    committed = git_queries.differences(repository.job.repo, "diff-tree", scope.base, head)
+    return {path: new for path, (_, new) in committed.items()} == {
+        path: tree.get(path) for path in scope.paths
+    }
+
+
 def _merged_commits(repository: Repository, operation: dict[bytes, bytes]) -> list[str]:
     """Return the other parents of a merge in progress, less any that the agent's `git gc` has pruned."""
     names = [name.decode() for name in git_state.OBJECT_NAME.findall(operation.get(b"MERGE_HEAD", b""))]
@@ -82,24 +94,29 @@ def _stage(
     tree: Tree,
     base: dict[bytes, File],
     nested: list[bytes],
+    scope: Scope,
 ) -> dict[str, set[bytes]]:
     """Bring the index to the covered files, as `git add` would, and return what stays out, by reason."""
     files = covered(tree)
-    old = {entry.path: entry for entry in sorted(entries, key=lambda entry: entry.stage == 2)}  # ours wins
+    conflicts = [entry for entry in entries if entry.stage]
+    old = {entry.path: entry for entry in entries}
+    old.update((entry.path, entry) for entry in conflicts if entry.stage == 2)  # ours wins
     links = {
         path
         for path, entry in old.items()
         if entry.mode == GITLINK and _is_real_folder(repository.root + path)
     } - files.keys()
-    foreign = links | (set(nested) - folders_of(old))  # git too ignores a `.git` among files that it tracks
+    # Git too ignores a `.git` among files that it tracks.
+    foreign = links | set(nested) - folders_of(old if nested else ())
     sparse = index.skipped()
     absent = {path for path in sparse if not os.path.lexists(repository.root + path)}
     adding = {path for path in files.keys() - absent if not (foreign and is_under(path, foreign))}
     left_out: dict[str, set[bytes]] = {why: set() for why in LEFT_OUT}
-    for path, entry in tree.items():
-        if isinstance(entry, str) and entry in left_out:
-            left_out[entry].add(path)
-    gaps = {path for path, entry in tree.items() if entry in (*GAPS, "filtered")}
+    uncovered = {path: entry for path, entry in tree.items() if isinstance(entry, str)}
+    for path, why in uncovered.items():
+        if why in left_out:
+            left_out[why].add(path)
+    gaps = {path for path, why in uncovered.items() if why in (*GAPS, "filtered")}
 
     def stays(path: bytes) -> bool:
         if is_under(path, left_out["kept"]):  # even if the agent has added it
@@ -108,17 +125,21 @@ def _stage(
 
     dropped = {path for path in old.keys() - adding if not stays(path)}
     # Entering a path anew ends its conflict and voids its cached stat, which may hide a change from git.
-    restaged = {path for path in old.keys() & adding if files[path] != base.get(path)}
-    restaged = (restaged | {entry.path for entry in entries if entry.stage}) - dropped
+    changed = {path for path in adding if files[path] != base.get(path)}
+    restaged = (changed & old.keys() | {entry.path for entry in conflicts}) - dropped
     removals = [IndexEntry(path, 0, repository.null_id) for path in dropped | restaged]
     index.put([*removals, *(old[path]._replace(stage=0) for path in restaged)])
-    index.git(
-        "update-index", "--add", "--remove", "--replace", "-z", "--stdin", paths=adding | links - dropped
-    )
+    # Git need not look at a file that it has byte for byte. An empty entry may only be meant to be added.
+    empty = blobs.identify(b"", repository.algorithm)
+    as_it_is = {
+        path for path, mode, blob, _ in old.values() if files.get(path) == (mode, blob) and blob != empty
+    }
+    unsure = adding - (as_it_is - restaged - scope.paths) | links - dropped
+    index.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", paths=unsure)
     added = {entry.path for entry in index.entries()}
-    if left_out["large"] & added:  # not worth a notice if it is just as git has it
-        left_out["large"] -= added - index.modified()
-    left_out["nested"] = (set(nested) - links - folders_of(added)) | (
+    tracked_large = left_out["large"] & added  # not worth a notice if it is just as git has it
+    left_out["large"] -= tracked_large - index.modified(tracked_large)
+    left_out["nested"] = (set(nested) - links - folders_of(added if nested else ())) | (
         links & folders_of(files.keys() - adding)
     )
     left_out["refused"] = adding - added
@@ -127,19 +148,18 @@ def _stage(
 
 def _take_back_the_rest(repository: Repository, index: Index, scope: Scope) -> None:
     """Stage the base's version of whatever is no part of the change. The worktree keeps its own."""
-    base = repository.tree(scope.base)
-    staged = {entry.path: File(entry.mode, entry.blob) for entry in index.entries()}
+    staged = git_queries.differences(index.location, "diff-index", "--cached", scope.base)
 
     def may_differ(path: bytes) -> bool:
-        is_link = is_submodule(base.get(path)) or is_submodule(staged.get(path))
-        return path_text(path) in scope.paths or (is_link and path_text(path) not in scope.foreign)
+        return path in scope.paths or (any(map(is_submodule, staged[path])) and path not in scope.foreign)
 
-    rest = {path for path, _ in base.items() ^ staged.items() if not may_differ(path)}
+    if not (rest := {path: base for path, (base, _) in staged.items() if not may_differ(path)}):
+        return
+    staying = {entry.path for entry in index.entries()} - rest.keys()
     index.put(IndexEntry(path, 0, repository.null_id) for path in rest)
     # The change may have a file where the base has a folder, or the reverse.
-    staying = staged.keys() - rest
-    free = {path for path in (rest & base.keys()) - folders_of(staying) if not is_under(path, staying)}
-    index.put(IndexEntry(path, *base[path]) for path in free)
+    free = {path for path in rest.keys() - folders_of(staying) if not is_under(path, staying)}
+    index.put(IndexEntry(path, *base) for path, base in rest.items() if base and path in free)
 
 
 def _is_real_folder(path: bytes) -> bool:

@@ -82,14 +82,13 @@ def remove_tree(top: bytes) -> int:
 
 
 def move_to_trash(top: bytes, trash: bytes) -> int:
-    """Like `remove_tree`, but the deleting is left to whoever empties that folder."""
-    freed = sum(_bytes_held(status) for _, status in _opened_up(top) if not stat.S_ISDIR(status.st_mode))
+    """Like `remove_tree`, but the deleting is left to whoever empties that folder, and frees nothing yet."""
     try:
         os.makedirs(trash, exist_ok=True)
         os.rename(top, os.path.join(trash, os.path.basename(top)))
     except OSError:  # there is nothing to move, or it is on another disk
         return remove_tree(top)
-    return freed
+    return 0
 
 
 def _opened_up(top: bytes) -> Iterator[tuple[bytes, os.stat_result]]:

@@ -44,6 +44,8 @@ def status(checkout: Where, *options: str) -> dict[bytes, bytes]:
 
 def ignored(checkout: Where, paths: list[bytes], *settings: str) -> set[bytes]:
     """Return those of the paths that match an ignore rule, whether or not they are tracked."""
+    if not paths:
+        return set()
     names = b"\0".join(b"./" + path for path in paths)  # a leading colon would be pathspec magic
     command = ("check-ignore", "--no-index", "-z", "--stdin")
     answer = git(checkout, *command, input=names, settings=settings, allow=(1,))

@@ -16,6 +16,8 @@ def replay(repository: Repository, commits: Sequence[str], squashed: str) -> str
     As in a rebase, the user commits and signs them, and no hook runs. Whatever they leave over goes in a last one,
     with the landing's message: what no agent committed, and what does not apply cleanly.
     """
+    if not commits:
+        return squashed
     (tip,) = repository.parents_of(squashed)
     start, signing = tip, git_queries.signing_options(repository.job.repo)
     paths = git_queries.differences(repository.job.repo, "diff-tree", start, squashed)

@@ -39,6 +39,7 @@ class Merge(NamedTuple):
     theirs: str
     tree: str
     changes: dict[bytes, OldAndNew]  # every path that it will write or remove
+    is_clean: bool
 
 
 def base_of_pull(repository: Repository, head: str, pushed: str) -> str:
@@ -52,7 +53,7 @@ def plan(repository: Repository, base: str, tip: str) -> Merge:
     files = repository.tree(ours) if conflicts else {}
     changes = {path: OldAndNew(files.get(path), files.get(path)) for path in conflicts}
     changes |= git_queries.differences(repository.location, "diff-tree", ours, tree)
-    return Merge(tip, ours, theirs, tree, changes)
+    return Merge(tip, ours, theirs, tree, changes, not conflicts)
 
 
 def make_way(
@@ -61,7 +62,7 @@ def make_way(
     """Move aside what git does not have, and return that. Git would overwrite an ignored file silently."""
     root = repository.root
     tracked = {entry.path for entry in repository.index.entries()}
-    modified = repository.index.modified()
+    modified = repository.index.modified(changes)
     found = {top for path in changes for top in (path, *parents(path)) if top in kept}
     for path, (old, new) in changes.items():
         if is_submodule(old):
@@ -78,38 +79,14 @@ def make_way(
 
 
 def merge(repository: Repository, restorer: Restorer, onto: str, planned: Merge) -> MergeResult:
-    """Run `git merge`, update the submodules that it moves, and leave any conflicts in place."""
-    head, message = repository.job_tip(), f"Merge {onto}"
-    git_state.end_operation(repository.trusted_dir)
-    repository.set_trusted_head(planned.ours)
-    command = ("merge", *OPTIONS, "-m", message, planned.theirs)
-    git(repository.location, *command, env=IDENTITY, settings=SETTINGS, umask=0o022, allow=(1,))
-    # The merge ran in our git folder, on the stand-ins. The job's gets it with the real commits.
-    unfinished = git_state.operation_files(repository.trusted_dir)
-    git_state.end_operation(repository.trusted_dir)
-    repository.set_trusted_head(head)
-    if b"MERGE_MSG" not in unfinished:
-        raise WorkspaceError(f"git would not merge {onto}: run `git merge {onto}` in the worktree to see why")
-    conflicts = {entry.path for entry in repository.index.entries() if entry.stage}
-    if conflicts:
-        names = {b"MERGE_HEAD": planned.tip.encode() + b"\n", AS_MERGED: planned.tree.encode() + b"\n"}
-        for name, content in (unfinished | names).items():
-            repository.own.write(name, content)
+    """Write the merge, update the submodules that it moves, and leave any conflicts in place."""
+    if planned.is_clean:
+        _check_out(repository, planned)
     else:
-        tree = repository.index.git("write-tree").decode().strip()
-        made = git(
-            repository.location,
-            "commit-tree",
-            tree,
-            "-p",
-            head,
-            "-p",
-            planned.tip,
-            "-m",
-            message,
-            env=IDENTITY,
-        )
-        repository.move_head(made.decode().strip(), f"merge {onto}")
+        _run_git_merge(repository, onto, planned)
+    conflicts = {entry.path for entry in repository.index.entries() if entry.stage}
+    if not conflicts:
+        _conclude(repository, onto, planned.tip)
     moved = {path for path, (_, new) in planned.changes.items() if is_submodule(new)}
     notices = Submodules(repository, restorer).update(moved) if moved else []
     return MergeResult(
@@ -117,15 +94,43 @@ def merge(repository: Repository, restorer: Restorer, onto: str, planned: Merge)
     )
 
 
+def _check_out(repository: Repository, planned: Merge) -> None:
+    """Go to the merged tree. Like `git merge`, this refuses to overwrite a file that was saved just now."""
+    repository.index.refresh(planned.changes)
+    command = ("read-tree", "-m", "-u", planned.ours, planned.tree)
+    git(repository.location, *command, settings=SETTINGS, umask=0o022)
+
+
+def _run_git_merge(repository: Repository, onto: str, planned: Merge) -> None:
+    """It runs in our git folder, on the stand-ins. The job's gets what is left to do, with the real commits."""
+    git_state.end_operation(repository.trusted_dir)
+    repository.set_trusted_head(planned.ours)
+    command = ("merge", *OPTIONS, "-m", f"Merge {onto}", planned.theirs)
+    git(repository.location, *command, env=IDENTITY, settings=SETTINGS, umask=0o022, allow=(1,))
+    unfinished = git_state.operation_files(repository.trusted_dir)
+    git_state.end_operation(repository.trusted_dir)
+    repository.set_trusted_head(repository.job_tip())
+    if b"MERGE_MSG" not in unfinished:
+        raise WorkspaceError(f"git would not merge {onto}: run `git merge {onto}` in the worktree to see why")
+    names = {b"MERGE_HEAD": planned.tip.encode() + b"\n", AS_MERGED: planned.tree.encode() + b"\n"}
+    for name, content in (unfinished | names).items():
+        repository.own.write(name, content)
+
+
+def _conclude(repository: Repository, onto: str, tip: str) -> None:
+    tree = repository.index.git("write-tree").decode().strip()
+    command = ("commit-tree", tree, "-p", repository.job_tip(), "-p", tip, "-m", f"Merge {onto}")
+    made = git(repository.location, *command, env=IDENTITY).decode().strip()
+    repository.pin([made, tip])
+    repository.move_head(made, f"merge {onto}")
+    git_state.end_operation(repository.git_dir)
+
+
 def not_by_git(repository: Repository, found: Sequence[Change]) -> tuple[Change, ...]:
     """Return the changes that are no merge's doing. That stages all that it writes, but for its conflicts."""
-    if not found:
-        return ()
-    index = repository.index
-    unstaged = set(index.git("ls-files", "-z", "--modified", "--others", "--exclude-standard").split(b"\0"))
-    unstaged -= {entry.path for entry in index.entries() if entry.stage}
-    uncovered = {
-        path_bytes(each.path) for each in found if isinstance(each.before, str)
-    }  # by a new .gitignore
     by_path = {path_bytes(each.path): each for each in found if each.visible}
+    conflicts = {entry.path for entry in repository.index.entries() if entry.stage}
+    unstaged = repository.index.unstaged(by_path) - conflicts
+    # A new .gitignore may bring files to light.
+    uncovered = {path_bytes(each.path) for each in found if isinstance(each.before, str)}
     return tuple(each for path, each in by_path.items() if path in unstaged and not is_under(path, uncovered))

@@ -7,77 +7,21 @@ import tempfile
 import time
 from collections.abc import Generator, Iterable
 from contextlib import contextmanager, suppress
-from functools import cached_property, lru_cache
-from typing import NamedTuple
+from functools import cached_property
 
 from ..core.checkpoint import File, JobPaths
 from ..system import blobs, job_git, packs
-from ..system.git import GitError, Location, common_folder, git, is_ancestor
+from ..system.git import GitError, common_folder, git, is_ancestor
 from ..system.pins import Pin
 from . import lfs
 from .errors import WorkspaceError
-from .files import TEMP_FILE, git_folder, write
+from .files import TEMP_FILE, git_folder, read_if_exists, write
 from .git_folder import GitFolder
+from .index import GITLINK as GITLINK
+from .index import Index
+from .index import IndexEntry as IndexEntry
 
-GITLINK = 0o160000
 STALE_LOCK_S = 1.0
-
-
-class IndexEntry(NamedTuple):
-    """An index entry. Mode 0 takes the path out."""
-
-    path: bytes
-    mode: int
-    blob: str
-    stage: int = 0
-
-
-@lru_cache(maxsize=1)  # a commit or a merge lists the index several times, and mostly finds it as it was
-def _parse_index(listing: bytes) -> list[IndexEntry]:
-    lines = (line.partition(b"\t") for line in listing.split(b"\0")[:-1])
-    return [
-        IndexEntry(path, int(head[:6], 8), head[7:-2].decode(), int(head[-1:])) for head, _, path in lines
-    ]
-
-
-class Index:
-    """The worktree's index, or a draft of the next one."""
-
-    def __init__(self, location: Location, path: bytes) -> None:
-        self._path = path
-        self._location = location.with_env(GIT_INDEX_FILE=os.fsdecode(path), GIT_LITERAL_PATHSPECS="1")
-
-    @staticmethod
-    def of_checkout(root: bytes, path: bytes) -> "Index":
-        """Return an index that lies in the git folder of a checkout whose settings can be trusted."""
-        places = {"GIT_WORK_TREE": os.fsdecode(root), "GIT_DIR": os.fsdecode(os.path.dirname(path))}
-        return Index(Location(root, places), path)
-
-    def with_root(self, root: bytes) -> "Index":
-        """Return the same index, over the files in another folder."""
-        return Index(Location(root, {**self._location.env, "GIT_WORK_TREE": os.fsdecode(root)}), self._path)
-
-    def git(self, *args: str, paths: Iterable[bytes] = ()) -> bytes:
-        listing = b"".join(path + b"\0" for path in paths)
-        return git(self._location, *args, input=listing, settings=["core.safecrlf=false"])
-
-    def entries(self) -> list[IndexEntry]:
-        return list(_parse_index(self.git("ls-files", "--stage", "-z")))
-
-    def modified(self) -> set[bytes]:
-        """Return the paths whose files differ from their entries."""
-        return set(self.git("ls-files", "--modified", "-z").split(b"\0")[:-1])
-
-    def skipped(self) -> set[bytes]:
-        """Return the paths that a sparse checkout leaves off the disk, which is not deleting them."""
-        lines = self.git("ls-files", "-t", "-z").split(b"\0")
-        return {line[2:] for line in lines if line.startswith(b"S ")}
-
-    def put(self, entries: Iterable[IndexEntry]) -> None:
-        """Add, replace or remove entries, in the order given."""
-        lines = [b"%o %s %d\t%s" % (mode, blob.encode(), stage, path) for path, mode, blob, stage in entries]
-        if lines:
-            self.git("update-index", "-z", "--index-info", paths=lines)
 
 
 class Repository:
@@ -108,7 +52,10 @@ class Repository:
         self.null_id = "0" * len(self.base)
         self.index = Index(self.location, self.git_dir + b"/index")
         self._pin = Pin(job.repo, job.uid)
-        self.pinned = self._pin.objects()
+
+    @cached_property
+    def pinned(self) -> set[str]:
+        return self._pin.objects()
 
     @cached_property
     def checkout_git_dir(self) -> bytes:
@@ -170,7 +117,8 @@ class Repository:
         os.rename(self.root + TEMP_FILE, self.root + b".git")
 
     def set_trusted_head(self, commit: str) -> None:
-        git(self.location, "update-ref", "--no-deref", "HEAD", commit)
+        if read_if_exists(self.trusted_dir + b"/HEAD") != commit.encode() + b"\n":
+            git(self.location, "update-ref", "--no-deref", "HEAD", commit)
 
     def trusted_head(self) -> str:
         return git(self.location, "rev-parse", "--verify", "HEAD").decode().strip()
@@ -194,13 +142,14 @@ class Repository:
         """Return every path of a commit, submodules included."""
         listing = self.git("ls-tree", "-r", "-z", "--full-tree", commit).split(b"\0")[:-1]
         lines = (line.partition(b"\t") for line in listing)
-        return {path: File(int(head[:6], 8), head[-len(self.null_id) :].decode()) for head, _, path in lines}
+        blob = slice(-len(self.null_id), None)
+        return {path: File(int(head[:6], 8), head[blob].decode()) for head, _, path in lines}
 
     def pin(self, objects: Iterable[str]) -> None:
         """Hold objects of the user's repository under this job's pin, where `git gc` leaves them."""
         if new := set(objects) - self.pinned:
             self._pin.add(new)
-            self.pinned |= new
+            self.pinned.update(new)
 
     def move_head(self, tip: str, reason: str, detach_at: str | None = None) -> None:
         """Move the job's branch and attach HEAD to it. Where the branch stood stays pinned."""
@@ -225,7 +174,7 @@ class Repository:
             os.unlink(path + b".lock")
         try:
             shutil.copy2(os.fsdecode(real), os.fsdecode(path))  # git reads meaning into the index's mtime
-            draft.git("ls-files", "--unmerged")
+            draft.entries()
         except (FileNotFoundError, GitError):
             with suppress(FileNotFoundError):
                 os.unlink(path)

@@ -15,14 +15,14 @@ from contextlib import contextmanager, suppress
 
 from ..core.checkpoint import File
 from ..system import faults
-from ..system.git import GitError, git
+from ..system.git import git
 from . import files, git_queries
 from .errors import WorkspaceError
 from .files import TEMP_FILE
 from .folders import blocking_parent, in_the_way, is_folder, remove_tree
 from .git_queries import OldAndNew, is_submodule
 from .paths import folders_of, format_paths, is_under
-from .repository import STALE_LOCK_S, Index, IndexEntry, Repository
+from .repository import GITLINK, STALE_LOCK_S, Index, IndexEntry, Repository
 
 OUR_LOCK = b"outlast-landing"  # our index.lock is a symlink to this, which tells it from anyone else's
 Files = Mapping[bytes, File | None]
@@ -74,11 +74,14 @@ class UserCheckout:
 
         `replaceable` is the uncommitted work that was carried into the job.
         """
-        entries, tree = self._index.entries(), self._repository.tree(commit)
-        index = {entry.path: File(entry.mode, entry.blob) for entry in entries}
-        links = {path for path, file in (*index.items(), *tree.items()) if is_submodule(file)}
+        entries, tree = self._index.entries(), self._repository.tree(commit) if replaceable else {}
+        links = {entry.path for entry in entries if entry.mode == GITLINK}
+        links.update(path for path, file in tree.items() if is_submodule(file))
         carried = {path: file for path, file in replaceable.items() if not is_under(path, links)}
-        target = {path: tree.get(path) for path in carried.keys() | changes.keys()}
+        target = {path: tree.get(path) for path in carried} | {
+            path: new for path, (_, new) in changes.items()
+        }
+        index = {path: File(mode, blob) for path, mode, blob, _ in entries if path in target}
         self._sparse = self._left_out_by_sparse(target)
         self._seen = {path: self._signature(path) for path in target}  # before any of them is read
         removed = {_folded(path): path for path, (_, new) in changes.items() if not new}
@@ -116,7 +119,7 @@ class UserCheckout:
 
         conflicts = {entry.path for entry in entries if entry.stage} & moving
         self._require_no_obstacles(
-            (moving - clean - saved) | (displaced - self._files.keys()) | conflicts | self._clashes(index)
+            (moving - clean - saved) | (displaced - self._files.keys()) | conflicts | self._clashes(entries)
         )
         self._prepare(commit)
 
@@ -143,8 +146,8 @@ class UserCheckout:
 
     def _left_out_by_sparse(self, paths: Files) -> set[bytes]:
         """Return the paths that a sparse checkout keeps off the disk, which change in the index alone."""
-        skipped = self._index.skipped() & paths.keys()
-        return {path for path in skipped if not os.path.lexists(self.root + path)}
+        absent = {path for path in paths if not os.path.lexists(self.root + path)}
+        return absent and absent & self._index.skipped()
 
     def _matching(self, wanted: Files) -> set[bytes]:
         """Return the paths that are as wanted on disk, as git judges it, with its filters and line-end rules."""
@@ -173,13 +176,13 @@ class UserCheckout:
             file.mode & git_bits,
         )
 
-    def _clashes(self, index: dict[bytes, File]) -> set[bytes]:
+    def _clashes(self, index: list[IndexEntry]) -> set[bytes]:
         """Return what is staged as a file where the commit needs a folder, or the reverse."""
         entered = {path for path, file in self._entries.items() if file}
-        above = folders_of(entered)
-        return {
-            path for path in index.keys() - self._entries.keys() if path in above or is_under(path, entered)
-        }
+        staying = {entry.path for entry in index} - self._entries.keys()
+        folders = folders_of(staying) & entered
+        inside = {path for path in staying if is_under(path, folders)} if folders else set[bytes]()
+        return staying & folders_of(entered) | inside
 
     def _require_no_obstacles(self, obstacles: set[bytes]) -> None:
         where = os.fsdecode(self.root[:-1])
@@ -219,8 +222,8 @@ class UserCheckout:
         absent = File(0, self._repository.null_id)
         entries = [IndexEntry(path, *(file or absent)) for path, file in self._entries.items()]
         self._draft.put(sorted(entries, key=lambda entry: entry.mode != 0))
-        sparse = [path for path in self._sparse if self._entries.get(path)]
-        self._draft.git("update-index", "--skip-worktree", "-z", "--stdin", paths=sparse)
+        if sparse := [path for path in self._sparse if self._entries.get(path)]:
+            self._draft.git("update-index", "--skip-worktree", "-z", "--stdin", paths=sparse)
 
     def apply(self) -> set[bytes]:
         """Move the prepared files into place, and then the index. Returns what was saved meanwhile, and stays."""
@@ -238,8 +241,7 @@ class UserCheckout:
                     os.makedirs(self.root + path)
                 elif file is None and not blocking_parent(self.root, path):
                     os.rmdir(self.root + path)  # a submodule that was never checked out
-        with suppress(GitError):  # only git's stat cache
-            self._draft.git("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
+        self._draft.refresh(self._entries)
         os.replace(self._draft_path, self.folder + b"/index")
         return spared
 

@@ -4,7 +4,7 @@ Every call blocks, and only one may run at a time.
 """
 
 import os
-from collections.abc import Callable, Container, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -39,7 +39,7 @@ from . import (
     worktree,
 )
 from .carry import Carrier
-from .commit import Scope, commit
+from .commit import Scope, commit, is_committed
 from .copies import Copies
 from .coverage import Coverage
 from .errors import WorkspaceError, as_workspace_error
@@ -165,7 +165,7 @@ class Workspace:
         if self._coverage.changed_unwatched() or full or not scan_recorded or touched is None:
             found = self._scanner.scan_all()
         else:
-            found = self._scanner.scan_paths(touched | retracked)
+            found = self._scanner.scan_paths(touched - {b".git"} | retracked)
         from_index = sparse.take_from_index(found, self._known, self._skipped)
         for blob, content in self._read_from_git(from_index - self._base_blobs):
             self._save(blob, content)
@@ -240,13 +240,18 @@ class Workspace:
         self.built = built
         return notices
 
-    def commit(self, message: str, paths: Container[str]) -> list[str]:
+    def commit(self, message: str, paths: Iterable[str]) -> list[str]:
         """Commit the job's base with these paths as the last scan found them. Returns notices of what stays out."""
         self._require_intact()
         squash.unlink(self._repository)
         head = self._repository.bring_back("HEAD") or self._head
-        foreign = {path for path, kind in self._coverage.nested if kind == "repository"}
-        scope, nested = Scope(self.own_base.commit, paths, foreign), self._coverage.repositories
+        foreign = {path_bytes(path) for path, kind in self._coverage.nested if kind == "repository"}
+        scope = Scope(self.own_base.commit, set(map(path_bytes, paths)), foreign)
+        nested = self._coverage.repositories
+        as_scanned = self._scan_recorded and self._fingerprint == git_state.fingerprint(self._repository)
+        nothing_staged = as_scanned and self._git and not self._git.blob
+        if nothing_staged and not nested and is_committed(self._repository, self._known, head, scope):
+            return []
         return commit(self._repository, self._known, self._base, nested, head, message, scope)
 
     def differing_from_base(self) -> set[str]:
@@ -268,11 +273,8 @@ class Workspace:
 
     def copy(self, patterns: Sequence[str]) -> list[str]:
         """Copy in the checkout's ignored files that match, and return all copies, new or not."""
-        self._require_intact()
-        before, scan_recorded, self._scan_recorded = set(self._copies.paths), self._scan_recorded, False
-        with as_workspace_error("copy your ignored files"):
+        with self._watched_change("copy your ignored files"):
             copies = self._copies.make(patterns)
-        self._scan_recorded = scan_recorded and self._copies.paths == before  # or what is covered has changed
         return [path_text(path) for path in copies]
 
     def open_conflicts(self) -> list[str]:
@@ -367,12 +369,20 @@ class Workspace:
 
     @contextmanager
     def _changing(self, action: str) -> Generator[Repository]:
-        """Prepare for a change to the worktree, after which the next scan is a full one."""
-        self._require_intact()
-        self._scan_recorded = False
-        with as_workspace_error(action):
+        """Prepare for a change to the worktree and its git folder."""
+        with self._watched_change(action):
             self._prepare_to_write()
             yield self._repository
+
+    @contextmanager
+    def _watched_change(self, action: str) -> Generator[None]:
+        """The watcher sees our writes too. The next scan is full only if this fails, or alters what is covered."""
+        self._require_intact()
+        uncovered = set(self._copies.paths), set(self._coverage.kept)
+        scan_recorded, self._scan_recorded = self._scan_recorded, False
+        with as_workspace_error(action):
+            yield
+        self._scan_recorded = scan_recorded and uncovered == (self._copies.paths, self._coverage.kept)
 
     @contextmanager
     def _for_hooks(self) -> Generator[Repository]:

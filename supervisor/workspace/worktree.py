@@ -75,7 +75,7 @@ def prepare(
     else:
         repository.move_head(repository.base, "start")
         check_out = ("read-tree", "--reset", "-u", "--no-recurse-submodules", repository.base)
-        git(repository.location, *check_out, umask=0o022)
+        git(repository.location, *check_out, settings=["checkout.workers=0"], umask=0o022)  # on every core
     notices += Submodules(repository, restorer, folders_of(stored[0] if stored else ())).update()
     write(os.fsencode(os.path.join(repository.job.folder, HOOK_DUE)), b"")
     os.unlink(mark)

@@ -7,9 +7,11 @@ import pickle
 import stat
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
-from outlast.supervisor.core.checkpoint import Checkpoint, File, JobPaths, path_bytes
+from outlast.supervisor.core.checkpoint import Checkpoint, File, JobPaths, path_bytes, path_text
+from outlast.supervisor.system.git import GitError
 from outlast.supervisor.system.pins import Pin
 from outlast.supervisor.workspace.workspace import Workspace
 
@@ -54,11 +56,6 @@ def byte_copy(root):
             elif stat.S_ISREG(mode):
                 found[name] = mode, path.read_bytes()
     return found
-
-
-class EveryPath:
-    def __contains__(self, path):
-        return True
 
 
 class Job:
@@ -115,9 +112,18 @@ class Job:
 
     def commit(self, message="stage"):
         self.scan(full=True)
-        notices = self.workspace.commit(message, EveryPath())
+        notices = self.workspace.commit(message, self.every_change())
         self.scan()
         return notices
+
+    def every_change(self):
+        """All paths that may differ from the job's base, on the disk or in git's index."""
+        bases = self.place.base, self.workspace.own_base.commit
+        listed = git(self.repo, "diff-tree", "-r", "--name-only", "--no-renames", "-z", *bases)
+        in_git = {path_text(os.fsencode(name)) for name in listed.split("\0")[:-1]}
+        with suppress(GitError):  # a damaged index
+            in_git |= self.workspace.differing_from_base()
+        return in_git | {path for path, entry in self.steps[-1].paths.items() if entry != "ignored"}
 
     def fork(self, step, name="fork"):
         fork = Job(self.repo, name, watch=self.watch)
