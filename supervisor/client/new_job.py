@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -120,7 +121,11 @@ def start(client: Client, folder: Path, options: JobOptions, past: AdoptedConver
         owner=options.owner,
     )
     sent = client.send(command)
-    return Sent(sent.jobs, origin.notices + sent.notices)
+    notices = origin.notices
+    if not (job_folder or options.read_only or options.after):
+        with suppress(GitError):  # the job has started, and did not wait for this look through the checkout
+            notices = _notices(origin.repo, origin.commit, options)
+    return Sent(sent.jobs, notices + sent.notices)
 
 
 class StartingPoint(NamedTuple):
@@ -139,9 +144,8 @@ def _from_checkout(folder: Path, options: JobOptions) -> StartingPoint:
         raise Refusal(
             f"Your uncommitted changes belong to HEAD, not to {options.base}. Leave out --base or --dirty."
         )
-    notices = [] if options.read_only or options.after else _notices(repo, commit, options)
     subfolder = git(folder, "rev-parse", "--show-prefix").decode().removesuffix("\n").rstrip("/")
-    return StartingPoint(repo, commit, _branch(repo, options.base), subfolder, dirty, notices)
+    return StartingPoint(repo, commit, _branch(repo, options.base), subfolder, dirty, [])
 
 
 def _from_job(client: Client, folder: Path, job_folder: str, options: JobOptions) -> StartingPoint:

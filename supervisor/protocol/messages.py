@@ -236,6 +236,7 @@ class RemoveWorktree(Model):
     teardown: str | None
     everything: bool
     archive: bool = False  # the job is over, so its pin need be no ref any more
+    later: bool = False  # only move the files to the trash, which the supervisor empties
     left: Checkpoint | None = None  # for a worktree that is behind, in place of an `OpenWorktree`
     keep: list[str] = []  # files to save in aside/
     commands_ran: list[tuple[float, float]] = []  # ignored files that were last saved then need no keeping

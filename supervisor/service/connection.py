@@ -30,11 +30,12 @@ class WorkerConnection:
 
     def __init__(self, live: LiveJob, requests: PendingRequests) -> None:
         self.handle: WorkerHandle | None = None
+        self.reserved = 0  # by how many commands, each of which may soon have work for it
         self.timed_out = False  # the kill timer has killed the worker
         self.cut_off = True  # the last remote worker has not said that all its processes are gone
         self._live, self._requests = live, requests
         self._worktree_open = False
-        self._kept = False  # the worker has finished an attempt, and has had no order since
+        self._kept = False  # the worker has been kept, and has had no order since
         self._to_tidy = False
         self._terms: tuple[dict[str, str], m.Assign] | None = None
         self._agent_knows: int | None = None  # the last step passed on to the agent, while one works
@@ -62,7 +63,7 @@ class WorkerConnection:
         return worker
 
     def keep(self) -> None:
-        """The worker stays after its attempt, unless a new one would get another environment or other settings."""
+        """The worker stays for more work, unless a new one would get another environment or other settings."""
         self._kept, self._worktree_open = True, False
 
     def _terms_for(self, name: str) -> tuple[dict[str, str], m.Assign]:
@@ -87,7 +88,8 @@ class WorkerConnection:
             await self.open_worktree()  # a person's edits go along
         worker = await self.connect(name)
         if not self._worktree_open:
-            order = await live.read(partial(orders.open_worktree, job=live.job, worker=name))
+            watch = self.reserved > 0 or not live.job.hold
+            order = await live.read(partial(orders.open_worktree, job=live.job, worker=name, watch=watch))
             await worker.send_objects({live.job.plan.place.base, *order.pins})
             opened = await self.order(order, m.WorktreeOpened)
             self._worktree_open = True

@@ -28,7 +28,7 @@ class LiveJob:
         self.shared = shared
         self.job = job
         self.notices: list[str] = []  # for the person whose command is in hand
-        self.freed = 0  # bytes, for that person too
+        self.freed: int | None = None  # bytes, counted only for a person who has asked
         self.deleted = False
         self.arriving: set[str] = set()  # blobs that are stored, and whose checkpoint is not yet
         self.lent_env = dict(os.environ)  # the last command's, for operations while the job has none

@@ -25,7 +25,7 @@ def limits_of(job: Job, settings: Settings) -> Limits:
     return attempts.limits_left(job, Limits(given.stall, given.tool, given.hold, given.time, given.cost_usd))
 
 
-def open_worktree(reader: Reader, job: Job, worker: str) -> m.OpenWorktree:
+def open_worktree(reader: Reader, job: Job, worker: str, *, watch: bool) -> m.OpenWorktree:
     """A remote worktree is never taken as found: it may hold the half of a call that a lost link cut off."""
     before = job.operation.before if job.operation else None
     behind = worker in job.stale_worktrees
@@ -35,7 +35,7 @@ def open_worktree(reader: Reader, job: Job, worker: str) -> m.OpenWorktree:
         restoring=None if before is None else reader.checkpoint(job.id, before),
         left=reader.checkpoint(job.id, left_at) if behind or worker != LOCAL else None,
         moving=behind or worker != job.files_on,
-        watch=not job.hold,
+        watch=watch,
         carry=job.plan.dirty,
         pins=set() if job.prepared and worker == LOCAL else reader.pins(job.id),
         onto=job.onto,

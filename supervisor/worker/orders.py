@@ -28,8 +28,9 @@ from .setup_teardown import copy_files, remove_worktree
 async def open_worktree(context: WorkerContext, order: m.OpenWorktree) -> m.WorktreeOpened:
     recorder, stored = context.recorder, order.stored
     await context.packs.unpack()
-    if recorder.is_open_as(order):  # the last attempt has just ended with a full scan
+    if recorder.is_open_as(order):
         await recorder.in_workspace(Workspace.refresh)
+        await recorder.checkpoint()
         return m.WorktreeOpened(built=False)
     left = order.left if context.worktree.exists() else None
     notices = await recorder.open(context.paths, order.model_copy(update={"stored": left or stored}))
@@ -92,9 +93,7 @@ async def commit_work(context: WorkerContext, order: m.CommitWork) -> m.WorkComm
     recorder = context.recorder
     if conflicts := await recorder.in_workspace(Workspace.open_conflicts):
         return m.WorkCommitted(notices=[], conflicts=conflicts)
-    left_out = await recorder.in_workspace(
-        lambda workspace: workspace.commit(order.message, set(order.paths))
-    )
+    left_out = await recorder.in_workspace(lambda workspace: workspace.commit(order.message, order.paths))
     faults.reach("worker.committed")
     found = await recorder.scan(full=False)
     if found.git or found.changes or left_out:
@@ -121,7 +120,7 @@ async def merge_job(context: WorkerContext, order: m.MergeJob) -> m.BranchMerged
 async def _merge(context: WorkerContext, run: Callable[[Workspace], MergeResult]) -> m.BranchMerged:
     recorder = context.recorder
     merge = await recorder.in_workspace(run)
-    found, own = await recorder.scan(full=True), await recorder.in_workspace(Workspace.differing_from_base)
+    found, own = await recorder.scan(full=False), await recorder.in_workspace(Workspace.differing_from_base)
     if saved := await recorder.in_workspace(lambda workspace: workspace.saved_during_merge(found.changes)):
         await recorder.record(e.Checkpointed(changes=saved))
     changes = tuple(change for change in found.changes if change not in saved)

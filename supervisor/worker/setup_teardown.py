@@ -71,11 +71,8 @@ async def remove_worktree(context: WorkerContext, order: m.RemoveWorktree) -> m.
     if recorder.is_open:
         await recorder.in_workspace(Workspace.close)
         recorder.is_open = False
-    later = (
-        order.archive and not order.everything
-    )  # so here, as after a landing: the supervisor empties the trash
     freed = await asyncio.to_thread(
-        removal.remove, context.paths, everything=order.everything, archive=order.archive, later=later
+        removal.remove, context.paths, everything=order.everything, archive=order.archive, later=order.later
     )
     return m.WorktreeRemoved(freed=freed, notices=notices)
 

@@ -56,7 +56,7 @@ class SquashWork:
     async def _record_files(self, altered: Sequence[str]) -> None:
         """What a hook has added to the commit joins the job's change. Whatever else it wrote is a by-product."""
         recorder, added = self._context.recorder, set(altered)
-        found = await recorder.scan(full=True)
+        found = await recorder.scan(full=False)
         own = tuple(change for change in found.changes if change.path in added)
         rest = tuple(change for change in found.changes if change.path not in added)
         await recorder.record(found.model_copy(update={"changes": rest}), e.Checkpointed(changes=own))

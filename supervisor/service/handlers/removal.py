@@ -40,7 +40,7 @@ async def gc(context: CommandContext, command: c.Gc) -> list[JobRunner]:
             continue
         runner.live.freed = 0
         await context.apply(runner, events).settled()
-        context.freed += runner.live.freed
+        context.freed += runner.live.freed or 0
         if runner.job.refusal:
             context.notices.append(runner.job.refusal)
         else:

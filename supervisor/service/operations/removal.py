@@ -43,7 +43,8 @@ async def _remove_worktrees(live: LiveJob, worker: WorkerConnection) -> list[str
     else:
         await worker.close()  # a worker that has the worktree open would scan it
     removed = await _remove(live, worker, LOCAL)
-    live.freed += removed.freed
+    if live.freed is not None:
+        live.freed += removed.freed
     notices = list(removed.notices)
     for name in sorted({*live.job.stale_worktrees, live.job.files_on} - {LOCAL}):
         if not launchers.went_with_its_pod(live, name):
@@ -85,6 +86,7 @@ async def _remove(
         teardown=teardown,
         everything=everything,
         archive=archive,
+        later=archive and not everything and live.freed is None,
         left=left,
         keep=removal.worth_keeping(change),
         commands_ran=times,
