@@ -28,6 +28,7 @@ from . import (
     files,
     git_state,
     keep_commits,
+    manifest,
     merge,
     other_jobs,
     placeholders,
@@ -106,20 +107,16 @@ class Workspace:
         if restoring:
             hidden = (path for path, entry in restoring.paths.items() if entry in ("ignored", "kept"))
             self._coverage.kept.update(map(path_bytes, hidden))
-        self._watcher = Poller(repository.root) if self.polls else Watcher(repository.root, self._watch)
+        built_at = worktree.built_at(repository) if self.built else 0
+        root = repository.root
+        self._watcher = Poller(root, built_at) if self.polls else Watcher(root, self._watch)
         self._scanner = Scanner(
-            repository.root,
-            self._known,
-            self._coverage,
-            self._watcher,
-            self._read_and_save,
+            root, self._known, self._coverage, self._watcher, self._read_and_save, built_at
         )
-        self._scanner.load_manifest(self._manifest)
-        if self.built:
-            hook_due = os.stat(
-                os.path.join(self._job.folder, worktree.HOOK_DUE)
-            )  # the last file that it wrote
-            self._scanner.built_before = hook_due.st_dev, hook_due.st_ctime_ns
+        if self.built and not stored:
+            self._scanner.manifest = manifest.of_checkout(repository, self._base, built_at)
+        else:
+            self._scanner.load_manifest(self._manifest)
         self._fingerprint: object = None
         self._skipped: dict[bytes, File] = {}  # what a sparse checkout leaves off the disk
         self._saved: set[str] = set()

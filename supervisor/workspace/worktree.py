@@ -82,6 +82,12 @@ def prepare(
     return True, notices + restorer.notices
 
 
+def built_at(repository: Repository) -> int:
+    """Return when `prepare` finished building, by the clock of the worktree's disk, or 0 if that is not known."""
+    last_written = os.stat(os.path.join(repository.job.folder, HOOK_DUE))
+    return last_written.st_ctime_ns if last_written.st_dev == os.stat(repository.root).st_dev else 0
+
+
 def _claim(repository: Repository) -> bool:
     """Refuse a branch or a folder that is somebody else's. True if this job has never been here."""
     if repository.pinned or repository.own.exists() or _is_linked(repository):
