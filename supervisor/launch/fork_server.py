@@ -40,7 +40,6 @@ class ForkServer:
 
     def start_by_fork(self) -> None:
         """Share the imports made so far. Call it only while this process has no thread, lock or open database."""
-        _build_models()
         gc.freeze()  # a collection would copy every page that the two processes share
         self._link, theirs = socket.socketpair()
         self._pid = os.fork()
@@ -95,6 +94,7 @@ def _serve(link: socket.socket) -> None:
     os.dup2(2, 1)
     for name in PRELOADED:
         importlib.import_module(f"outlast.{name}")
+    _build_models()
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that a worker that has exited leaves no zombie
     with suppress(ConnectionError):
@@ -157,5 +157,4 @@ def _read_exactly(link: socket.socket, length: int) -> bytes:
 
 if __name__ == "__main__":
     gc.disable()
-    _build_models()
     _serve(socket.socket(fileno=os.dup(sys.stdin.fileno())))

@@ -55,6 +55,8 @@ def find(checkout: bytes, patterns: Sequence[str]) -> set[bytes]:
     ignored = [
         path for path, kind in git_queries.status(checkout, "--ignored=matching").items() if kind == b"!!"
     ]
+    if not ignored:
+        return set()
     with tempfile.TemporaryDirectory() as name:
         # An empty repository that ignores just these patterns lets git do the matching.
         matcher = os.fsencode(name)
