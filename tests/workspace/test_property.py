@@ -18,7 +18,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 from outlast.supervisor.core.checkpoint import File, path_bytes
 from outlast.supervisor.workspace import manifest
 
-from .job import LIMIT, EveryPath, Job, git, make_repository, write
+from .job import LIMIT, Job, git, make_repository, write
 
 BASE = {"a": "a\n", "d/a": "da\n", "d/e/x.log": "log\n", "e/d": "ed\n", ".gitattributes": "* text=auto\n"}
 NAMES = st.sampled_from(["a", "d", "e", "d", "e", "x.log", "A", "-n\n é", "\udcff\\*"])
@@ -173,7 +173,7 @@ class Worktree(RuleBasedStateMachine):
     @rule(work=WORK)
     def commit(self, work):
         before = self.perform(work)
-        notices = self.job.workspace.commit("stage", EveryPath())
+        notices = self.job.workspace.commit("stage", self.job.every_change())
         assert self.scan().files == before.files
         assert notices or self.job.git("status", "--porcelain", "--ignore-submodules=dirty") == ""
         counts["stage commits"] += 1
