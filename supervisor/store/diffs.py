@@ -13,6 +13,7 @@ from ..protocol.types import LeftOut, Refusal, checkpoints_gone
 from ..protocol.views import LineCounts
 from ..system import blobs
 from ..system.git import GitError, git, read_objects
+from ..system.scratch_repository import ScratchRepository
 from ..system.secrets import Mask, stored_variables
 from .reader import Reader
 
@@ -102,8 +103,13 @@ def compare(
     row = reader.row(job)
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            _make_scratch_repository(Path(scratch), row.repo, len(row.base), reader, changes)
-            trees = [_tree(scratch, side, changes) for side in ("before", "after")]
+            repository = ScratchRepository(Path(scratch), row.repo, blobs.algorithm_of(row.base))
+            before = _files((change.path, change.before) for change in changes)
+            after = _files((change.path, change.after) for change in changes)
+            for blob in {blob for *_, blob in (*before, *after)}:
+                if packed := reader.blob(blob):
+                    repository.add_object(blob, packed)
+            trees = repository.add_tree(before), repository.add_tree(after)
             words = ["diff-tree", "-r", "-M", *form.split(), *trees, "--", *paths]
             return git(
                 scratch, *words, env={"GIT_DIR": scratch}, settings=[f"core.bigFileThreshold={LONGEST_SHOWN}"]
@@ -112,26 +118,5 @@ def compare(
         raise Refusal(f"Cannot make the diff ({error}). It needs the repository at {row.repo}.") from None
 
 
-def _make_scratch_repository(
-    scratch: Path, repo: str, digits: int, reader: Reader, changes: Sequence[Change]
-) -> None:
-    git(scratch, "init", "--bare", "--template=", f"--object-format={'sha1' if digits == 40 else 'sha256'}")
-    git(scratch, "config", "--file=config", "core.quotePath", "false")
-    objects = git(repo, "rev-parse", "--path-format=absolute", "--git-path", "objects")
-    (scratch / "objects/info/alternates").write_bytes(objects)
-    for blob in {entry.blob for change in changes for entry in change[1:] if isinstance(entry, File)}:
-        if data := reader.blob(blob):
-            (scratch / "objects" / blob[:2]).mkdir(exist_ok=True)
-            (scratch / "objects" / blob[:2] / blob[2:]).write_bytes(data)
-
-
-def _tree(scratch: str, side: str, changes: Sequence[Change]) -> str:
-    entries: list[tuple[str, Entry]] = [(change.path, getattr(change, side)) for change in changes]
-    lines = [
-        b"%o %s\t%s\0" % (entry.mode, entry.blob.encode(), path_bytes(path))
-        for path, entry in entries
-        if isinstance(entry, File)
-    ]
-    env = {"GIT_DIR": scratch, "GIT_INDEX_FILE": f"{scratch}/{side}"}
-    git(scratch, "update-index", "-z", "--index-info", input=b"".join(lines), env=env)
-    return git(scratch, "write-tree", env=env).decode().strip()
+def _files(side: Iterable[tuple[str, Entry]]) -> list[tuple[bytes, int, str]]:
+    return [(path_bytes(path), entry.mode, entry.blob) for path, entry in side if isinstance(entry, File)]
