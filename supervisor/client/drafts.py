@@ -2,10 +2,13 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..protocol.types import Refusal
 from .client import Client
-from .takeover import TerminalProgram
+
+if TYPE_CHECKING:
+    from .takeover import TerminalProgram
 
 NEW_JOB = "new"
 
@@ -29,8 +32,10 @@ def save(client: Client, name: str, text: str) -> None:
         _path(client, name).unlink(missing_ok=True)
 
 
-def editor(client: Client, name: str) -> TerminalProgram:
+def editor(client: Client, name: str) -> "TerminalProgram":
     """The person's editor, on a draft."""
+    from .takeover import TerminalProgram  # reading a draft does without the commands
+
     program = client.env.get("VISUAL") or client.env.get("EDITOR")
     if not program:
         raise Refusal("No editor is set. Set VISUAL or EDITOR.")

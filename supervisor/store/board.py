@@ -14,7 +14,7 @@ CUT_TITLE = 2_000  # characters: a call's title of this length is only the start
 
 
 def board(reader: Reader, last: Board, since: float) -> Board:
-    """Jobs that have not changed are taken from the `last` one."""
+    """Jobs that have not changed are taken from the `last` one. None has its `result`."""
     facts = JobFacts(reader)
     versions: dict[int, object] = {}
     for job, *row, working in reader.db.execute(_VERSIONS):
@@ -26,7 +26,8 @@ def board(reader: Reader, last: Board, since: float) -> Board:
         if version == last.versions.get(job):
             listed[job], news[job] = last.jobs[job], last.news[job]
         else:
-            listed[job], news[job] = jobs.summary(reader, job, facts), last_news(reader, job)
+            listed[job] = jobs.summary(reader, job, facts, results=False)
+            news[job] = last_news(reader, job)
     spent, limit = spending.since(reader, since), spending.limit(reader)
     return Board(
         listed, facts.pending, reader.supervised, spent, versions, limit, queues.listing(reader), news

@@ -3,7 +3,6 @@
 from ..core import commit_message, titles
 from ..core.commit_message import MOST_PARTS
 from ..core.lineage import contains
-from . import parts
 from .reader import NOT_RETRACTED, Reader
 
 
@@ -15,6 +14,8 @@ def message_at(reader: Reader, job: int, at: int) -> str:
     writers = {stage.name for stage in plan.workflow.stages if stage.writes}
     summaries = _summaries(reader, job, at, writers)
     if plan.workflow.splits:
+        from . import parts  # which brings in all of a job's state, and Review would wait for that
+
         summaries = ["\n".join(f"- {part.title}" for part in parts.plan_at(reader, job, at))]
     return commit_message.compose(title, summaries, _decisions(reader, job, at))
 

@@ -71,9 +71,9 @@ def by_landed_commit(reader: Reader) -> dict[str, list[int]]:
     return found
 
 
-def summary(reader: Reader, job: int, facts: JobFacts | None = None) -> JobView:
+def summary(reader: Reader, job: int, facts: JobFacts | None = None, *, results: bool = True) -> JobView:
     row = reader.row(job)
-    return _view(reader, row, row.state, facts or JobFacts(reader))
+    return _view(reader, row, row.state, facts or JobFacts(reader), results=results)
 
 
 def show(reader: Reader, job: int, at: int | None = None) -> JobDetail:

@@ -1,15 +1,12 @@
 """The screen. It is a client like the command line, so closing it stops nothing."""
 
-import gc
 import re
-import sys
 from concurrent.futures import Future, wait
 
 from textual.app import App
 from textual.notifications import SeverityLevel
 
-from ...supervisor.client.client import EXPECTED_ERRORS, Client, Sent
-from ...supervisor.client.takeover import TerminalProgram
+from ...supervisor.client.client import EXPECTED_ERRORS, Client
 from ...supervisor.protocol.text import count, literal, middle_cut
 from ...supervisor.protocol.types import MOVING
 from ...supervisor.protocol.views import Board
@@ -17,11 +14,15 @@ from . import attention
 from .background import finish_reads
 from .key_names import with_keys
 from .main_screen import MainScreen
-from .sender import CommandSender
+from .opening import open_screen as open_screen
+from .sender import CommandSender, Outcome
 from .theme import DARK, LIGHT, terminal_colours
 from .view import ViewName
 
 GRACE = 3.0  # seconds that a quit gives a read, or a command which may not have reached the supervisor yet
+DEMO_OVER = (
+    "The demo is thrown away, with its repository and jobs. Run `outlast` in a repository of your own."
+)
 SAVE_TITLE, RESTORE_TITLE, SET_TITLE = "\x1b[22;0t", "\x1b[23;0t", "\x1b]0;{}\x07"
 
 
@@ -38,9 +39,12 @@ class Outlast(App[None]):
         demo: bool = False,
         job: int | None = None,
         view: ViewName | None = None,
+        board: Board | None = None,
     ) -> None:
+        """With a `board`, the first paint has the jobs."""
         # Textual answers NO_COLOR with shades of grey, unless it is told to use the terminal's own colours.
         super().__init__(ansi_color=True if "NO_COLOR" in client.env else None)
+        self._demo = demo
         self.animation_level = "none"
         self.ansi_theme_dark = terminal_colours(DARK, grey="#7b8391", cyan="#63c5c0")
         self.ansi_theme_light = terminal_colours(LIGHT, grey="#6a707a", cyan="#0e7478")
@@ -49,7 +53,7 @@ class Outlast(App[None]):
         self.theme = LIGHT.name if client.env.get("OUTLAST_THEME") == LIGHT.name else DARK.name
         self.sender = CommandSender(self, client, folder)
         self.sender.navigator = self.main = MainScreen(
-            self.sender, self._board_changed, demo=demo, job=job, view=view
+            self.sender, self._board_changed, demo=demo, job=job, view=view, board=board
         )
 
     def get_default_screen(self) -> MainScreen:
@@ -100,29 +104,19 @@ class Outlast(App[None]):
     def action_help_quit(self) -> None:
         self.notify("Esc closes this, and then q leaves the screen.")
 
-
-def open_screen(
-    client: Client, folder: str, *, demo: bool = False, job: int | None = None, view: ViewName | None = None
-) -> None:
-    """`folder` is where new jobs start. With a `job`, it opens in that job."""
-    # Drawing makes many small objects, and each full collection would hold up a key.
-    gc.freeze()
-    gc.set_threshold(50_000)
-    sys.setswitchinterval(0.001)  # and so would a thread that reads, for 5 ms at every turn
-    app = Outlast(client, folder, demo=demo, job=job, view=view)
-    app.run()
-    finish_reads(GRACE)
-    if app.return_code:
-        raise SystemExit(app.return_code)
-    if demo:
-        print(
-            "The demo is thrown away, with its repository and jobs. Run `outlast` in a repository of your own."
-        )
-    else:
-        print(literal("\n".join([*_unfinished(app.sender.in_flight), _farewell(client)])))
+    def run_and_take_leave(self) -> None:
+        """Afterwards it says in the shell what goes on without the screen."""
+        self.run()
+        finish_reads(GRACE)
+        if self.return_code:
+            raise SystemExit(self.return_code)
+        if self._demo:
+            print(DEMO_OVER)
+        else:
+            print(literal("\n".join([*_unfinished(self.sender.in_flight), _farewell(self.sender.client)])))
 
 
-def _unfinished(in_flight: dict[Future[Sent | TerminalProgram], str]) -> list[str]:
+def _unfinished(in_flight: dict[Future[Outcome], str]) -> list[str]:
     done, waiting = wait(in_flight, GRACE)
     failed = [f"Could not {in_flight[each]}: {each.exception()}" for each in done if each.exception()]
     unanswered = [

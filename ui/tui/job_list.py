@@ -117,8 +117,9 @@ class JobList(RowPane):
             self.select(job)
 
     def on_resize(self) -> None:
-        self._lines = 1 if self.room >= ONE_LINE else 2
-        self._arrange()
+        if (lines := 1 if self.room >= ONE_LINE else 2) != self._lines:
+            self._lines = lines
+            self._arrange()
         self._reveal_cursor()
 
     def has_cursor(self, index: int) -> bool:

@@ -1,13 +1,11 @@
 """The main screen. It passes the store's state and the selection to the panes, and keys to actions."""
 
-import time
 from collections.abc import Callable
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Vertical
 from textual.screen import Screen
 from textual.widgets import Static
 
@@ -19,15 +17,19 @@ from . import dialogs, theme
 from .actions import ACTIONS, Made
 from .background import Feed
 from .bars import Banner, InboxBar, KeyBar, TopBar
-from .filter_line import FilterLine
+from .containers import Stack
 from .header import JobHeader
 from .job_list import JobList
+from .opening import read_board
 from .panes import Panes
 from .row_pane import bound
 from .sender import CommandSender, Submission
 from .target import SelectedJob
 from .view import VIEWS, ViewName, is_typing
 from .wake import keep_fresh
+
+if TYPE_CHECKING:
+    from .filter_line import FilterLine
 
 SMALLEST = (40, 14)
 TOO_SMALL = "Too small: Outlast needs {}x{}. q quits.".format(*SMALLEST)
@@ -48,6 +50,7 @@ KEYS = {
 
 class MainScreen(Screen[None]):
     AUTO_FOCUS = ""
+    BLANK = True
     BINDINGS: ClassVar[list[BindingType]] = [bound(key, f"press('{key}')") for key in KEYS]
 
     def __init__(
@@ -58,12 +61,15 @@ class MainScreen(Screen[None]):
         demo: bool,
         job: int | None = None,
         view: ViewName | None = None,
+        board: Board | None = None,
     ) -> None:
         super().__init__()
         self._sender, self._changed, self._demo = sender, changed, demo
         self._first = (1, "talk") if demo else (job, view)
         self.job_list = JobList(self._show_job, Seen(sender.client))
-        self.header, self.filter_line = JobHeader(), FilterLine()
+        self._first_board = board
+        self.header = JobHeader()
+        self._filter_line: FilterLine | None = None  # until its first use
         self.panes = Panes(sender, self.job_list, self.header)
         self._top, self._banner, self._inbox = TopBar(), Banner(), InboxBar()
         self._keys = KeyBar("quit" if demo else "detach")
@@ -75,18 +81,21 @@ class MainScreen(Screen[None]):
 
     def compose(self) -> ComposeResult:
         yield Static(TOO_SMALL, id="too-small", markup=False)
-        with Vertical(id="all"):
+        with Stack(id="all"):
             yield self._top
             if self._demo:
                 yield Static(DEMO, id="demo", markup=False)
-            yield from (self._banner, self.panes, self._inbox, self.filter_line, self._keys)
+            yield from (self._banner, self.panes, self._inbox, self._keys)
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
         self.panes.fit(self.app.size.width)  # pyright: ignore[reportUnknownMemberType]
         self.set_focus(self.job_list)
         job, view = self._first
         if job:
             self.turn_to(job, view=view)
+        if self._first_board:
+            self._show_board(self._first_board)
+            await self._mount_view()
         self.run_worker(keep_fresh(self._sender.client, self.read_again, self._stream))
 
     def on_resize(self, event: events.Resize) -> None:
@@ -132,8 +141,7 @@ class MainScreen(Screen[None]):
             view.pick(None)
 
     def _read_board(self, snapshot: Snapshot, _: None) -> Board:
-        midnight = time.mktime((*time.localtime()[:3], 0, 0, 0, 0, 0, -1))
-        return snapshot.board(self._sender.board, spent_since=midnight)
+        return read_board(snapshot, self._sender.board)
 
     def _show_board(self, board: Board) -> None:
         last = self._sender.board if self._read_once else None
@@ -189,7 +197,7 @@ class MainScreen(Screen[None]):
 
     def _place_focus(self) -> None:
         view, focused = self.panes.view, self.focused
-        if focused is self.filter_line:
+        if focused and focused is self._filter_line:
             return
         if not self.panes.inside:
             self.set_focus(self.job_list, scroll_visible=False)
@@ -198,7 +206,7 @@ class MainScreen(Screen[None]):
 
     def _show_keys(self) -> None:
         view, target = self.panes.view, self.target
-        self._keys.display = not self.filter_line.display
+        self._keys.display = not self._filtering
         if view and self.panes.inside:
             self._keys.show(target, view.hints(), view, typing=is_typing(self.focused))
         elif marked := self.job_list.marked:
@@ -303,10 +311,22 @@ class MainScreen(Screen[None]):
         await self.action_view("review")
         await self.panes.views["review"].run_action("act('land')")
 
-    def action_filter(self) -> None:
+    async def action_filter(self) -> None:
         self.panes.inside = False
         self._show_job()
-        self.filter_line.open("Filter the jobs", self.job_list.filter, self.job_list.set_filter)
+        await self.open_filter("Filter the jobs", self.job_list.filter, self.job_list.set_filter)
+
+    async def open_filter(self, prompt: str, text: str, typed: Callable[[str], None]) -> None:
+        if not self._filter_line:
+            from .filter_line import FilterLine
+
+            self._filter_line = FilterLine()
+            await self.mount(self._filter_line, before=self._keys)
+        self._filter_line.open(prompt, text, typed)
+
+    @property
+    def _filtering(self) -> bool:
+        return bool(self._filter_line and self._filter_line.display)
 
     # Moving about
 
@@ -326,8 +346,8 @@ class MainScreen(Screen[None]):
     def action_back(self) -> None:
         """Esc takes back the nearest thing: the filter line, what the view has open, the view, marks, the filter."""
         view = self.panes.view
-        if self.filter_line.display:
-            self.filter_line.close(keep=False)
+        if self._filter_line and self._filtering:
+            self._filter_line.close(keep=False)
         elif not self.panes.inside and self.job_list.marked:
             self.job_list.clear_marks()
         elif not self.panes.inside:
@@ -353,8 +373,9 @@ class MainScreen(Screen[None]):
     def on_descendant_focus(self) -> None:
         """Perhaps by the mouse."""
         focused, view = self.focused, self.panes.view
-        if focused and focused is not self.filter_line:
-            self.filter_line.display = False
+        if focused and focused is not self._filter_line:
+            if self._filter_line:
+                self._filter_line.display = False
             inside = focused is not self.job_list
             if view and inside != self.panes.inside:
                 self.panes.inside = inside

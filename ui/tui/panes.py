@@ -1,8 +1,8 @@
 """Which panes are in view: the job list, and one of the selected job's three views."""
 
 from textual.app import ComposeResult
-from textual.containers import Horizontal, Vertical
 
+from .containers import SideBySide, Stack
 from .header import JobHeader
 from .job_list import JobList
 from .sender import CommandSender
@@ -29,11 +29,11 @@ def view_class(name: ViewName) -> type[View]:
             return TraceView
 
 
-class Panes(Horizontal):
+class Panes(SideBySide):
     def __init__(self, sender: CommandSender, jobs: JobList, header: JobHeader) -> None:
         super().__init__()
         self._sender, self._jobs = sender, jobs
-        self._job = Vertical(header, id="job")
+        self._job = Stack(header, id="job")
         self.views: dict[ViewName, View] = {}
         self.opened: ViewName = "talk"
         self.inside = False  # whether the view has the keys, and not the list

@@ -4,23 +4,23 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from textual.app import App, SuspendNotSupported
 from textual.screen import Screen
 from textual.signal import Signal
 
-from ...supervisor.client import takeover
 from ...supervisor.client.client import EXPECTED_ERRORS, Client, Sent
-from ...supervisor.client.takeover import TerminalProgram
-from ...supervisor.protocol.commands import JobCommand, RequestCommand
 from ...supervisor.protocol.types import NeedsConfirmation, request_name
 from ...supervisor.protocol.views import Board
 from .background import in_thread
-from .filter_line import FilterLine
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # the first paint does not wait for the commands' classes
+    from ...supervisor.client.takeover import TerminalProgram
+    from ...supervisor.protocol.commands import JobCommand, RequestCommand
     from .view import ViewName
+
+Outcome: TypeAlias = "Sent | TerminalProgram"  # a program is given the terminal
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,14 @@ class Submission:
     """Work for the client that a person has asked for. Most send one command."""
 
     label: str  # such as "kill job 3"
-    send: Callable[[Client], Sent | TerminalProgram]  # a program is given the terminal
+    send: Callable[[Client], Outcome]
     follow: bool = False  # whether the screen then turns to the job's latest step
     afterwards: "Submission | None" = None  # when the person has left the program
 
     @staticmethod
-    def of(command: JobCommand | RequestCommand, *, follow: bool = True, label: str = "") -> "Submission":
+    def of(command: "JobCommand | RequestCommand", *, follow: bool = True, label: str = "") -> "Submission":
+        from ...supervisor.protocol.commands import JobCommand
+
         subject = (
             f"job {command.job}"
             if isinstance(command, JobCommand)
@@ -56,12 +58,11 @@ class Submitter(Protocol):
 class JobNavigator(Protocol):
     """What the main screen does for the sender."""
 
-    filter_line: FilterLine
-
     @property
     def selected(self) -> int | None: ...
     def turn_to(self, job: int, step: int | None = None, view: "ViewName | None" = None) -> None: ...
     def follow(self) -> None: ...
+    async def open_filter(self, prompt: str, text: str, typed: Callable[[str], None]) -> None: ...
     def read_again(self) -> None: ...
 
 
@@ -71,7 +72,7 @@ class CommandSender:
     def __init__(self, app: App[None], client: Client, folder: str) -> None:
         self.app, self.client, self.folder = app, client, folder
         self.board = Board()
-        self.in_flight: dict[Future[Sent | TerminalProgram], str] = {}
+        self.in_flight: dict[Future[Outcome], str] = {}
         self.drafts: dict[str, dict[str, str]] = {}  # typed and not sent, by dialog and field
         self.changed = Signal[None](app, "board")
         self.returned = Signal[None](app, "terminal")  # from another program
@@ -87,7 +88,7 @@ class CommandSender:
         self.app.run_worker(self._await_answer(submission, future, submitter))
 
     async def _await_answer(
-        self, submission: Submission, future: Future[Sent | TerminalProgram], submitter: Submitter | None
+        self, submission: Submission, future: Future[Outcome], submitter: Submitter | None
     ) -> None:
         selected = self.navigator.selected
         try:
@@ -124,7 +125,7 @@ class CommandSender:
         else:
             self.app.notify(str(error), severity="error", timeout=15)
 
-    def _hand_over_terminal(self, program: TerminalProgram, afterwards: Submission | None) -> None:
+    def _hand_over_terminal(self, program: "TerminalProgram", afterwards: Submission | None) -> None:
         try:
             with self.app.suspend():
                 problem = _run(program)
@@ -139,8 +140,10 @@ class CommandSender:
             self.send(afterwards)
 
 
-def _run(program: TerminalProgram) -> str | None:
+def _run(program: "TerminalProgram") -> str | None:
     """An error that left `suspend` would leave the screen suspended."""
+    from ...supervisor.client import takeover
+
     try:
         code = takeover.run_in_terminal(program)
     except OSError as error:

@@ -133,7 +133,7 @@ class TraceView(View):
     def action_tab(self, name: str) -> None:
         self.detail.open_tab(name)
 
-    def action_find(self) -> None:
+    async def action_find(self) -> None:
         def in_step(text: str) -> None:
             self._missed = not self.detail.find(text)
 
@@ -141,11 +141,11 @@ class TraceView(View):
             if text != self.trace.step_filter.text:
                 self.trace.set_filter(self.trace.step_filter._replace(text=text))
 
-        line = self.sender.navigator.filter_line
+        navigator = self.sender.navigator
         if self._reading:
-            line.open(f"Find in {self.detail.tab}", "", in_step)
+            await navigator.open_filter(f"Find in {self.detail.tab}", "", in_step)
         else:
-            line.open("Search the steps", self.trace.step_filter.text, in_steps)
+            await navigator.open_filter("Search the steps", self.trace.step_filter.text, in_steps)
 
     def action_changes(self) -> None:
         self.trace.set_filter(self.trace.step_filter._replace(changed=not self.trace.step_filter.changed))

@@ -4,12 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import ClassVar, Literal, NamedTuple
 
 from textual.binding import BindingType
-from textual.containers import Vertical
 from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
-from textual.widgets import Input, TextArea
 
+from .containers import Stack
 from .row_pane import bound
 from .sender import CommandSender
 from .target import SelectedJob
@@ -33,10 +32,10 @@ def bindings(keys: Iterable[Key]) -> list[BindingType]:
 
 def is_typing(focused: Widget | None) -> bool:
     """Whether a text box has the keys."""
-    return isinstance(focused, Input | TextArea)
+    return focused is not None and focused.check_consume_key("a", "a")
 
 
-class View(Vertical):
+class View(Stack):
     """One widget serves every job, so it keeps its place in each by the job's id."""
 
     KEYS: ClassVar[Sequence[Key]] = ()  # a subclass also sets `BINDINGS = bindings(KEYS)`

@@ -23,7 +23,7 @@ from ..dialogs.frame import Confirm
 from ..sender import Submission
 from ..target import SelectedJob
 from . import summary
-from .box import Prompt
+from .box import Prompt, TextBox
 from .dropping import drop_here
 from .job_review import JobReview
 
@@ -45,8 +45,8 @@ class Awaiting:
 class Acting:
     """Each method may refuse."""
 
-    def __init__(self, view: "ReviewView") -> None:
-        self._view, self._sender, self._box = view, view.sender, view.box
+    def __init__(self, view: "ReviewView", box: TextBox) -> None:
+        self._view, self._sender, self.box = view, view.sender, box
         self._blame_feed = Feed(view, view.sender.client, _history, self._go_to_author)
         self._unsent_words: dict[int, str] = {}  # by job
         self._sending = False
@@ -99,7 +99,7 @@ class Acting:
             """Esc loses nothing: neither what was typed, nor a comment whose text was wiped."""
             keep(text or comment.text)
 
-        self._box.open(Prompt(f"Comment on {line(comment.place)}", "keep", keep, leave), comment.text)
+        self.box.open(Prompt(f"Comment on {line(comment.place)}", "keep", keep, leave), comment.text)
 
     async def _send(self, review: JobReview, target: SelectedJob) -> None:
         if review.draft.comments:
@@ -115,7 +115,7 @@ class Acting:
                 self._send_review(review, (), text)
 
         title = f"Send job {target.id} back. There are no comments on lines, so say what is wrong"
-        self._box.open(Prompt(title, "send", send, leave), self._unsent_words.get(target.id, ""))
+        self.box.open(Prompt(title, "send", send, leave), self._unsent_words.get(target.id, ""))
 
     def _send_review(self, review: JobReview, comments: tuple[LineComment, ...], text: str | None) -> None:
         if self._sending:
@@ -235,7 +235,7 @@ class Acting:
         title = f"Land on {line(target.job.onto or 'its branch')} with this message"
         title += f" ({count(unsent, 'comment')} not sent)" if unsent else ""
         prompt = Prompt(title, "land", land, review.keep_message, whole_message=True, options=options)
-        self._box.open(prompt, review.draft.message or review.reading.message.strip())
+        self.box.open(prompt, review.draft.message or review.reading.message.strip())
 
     async def _close(self, review: JobReview, target: SelectedJob) -> None:
         if review.has_nothing_to_land:

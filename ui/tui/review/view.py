@@ -1,11 +1,10 @@
 """The Review view. It holds the panes, reads the job into them, and has the keys that move about."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Static
 
@@ -14,10 +13,10 @@ from ....supervisor.client.snapshot import Snapshot
 from ....supervisor.protocol.types import Refusal
 from ....supervisor.protocol.views import RequestView
 from ...present.wording import line
-from .. import theme
+from .. import dialogs, theme
 from ..background import Feed
 from ..bars import Bar
-from ..dialogs import finishing
+from ..containers import SideBySide
 from ..pager import Pager
 from ..pages import request
 from ..pages.rows import Row, page
@@ -25,12 +24,14 @@ from ..sender import CommandSender
 from ..target import SelectedJob
 from ..view import Key, View, bindings
 from . import job_review, keys, summary
-from .acting import Acting
-from .box import TextBox
 from .diff_pane import DiffPane
 from .document import Document, Position
 from .file_list import FileList
 from .job_review import JobReview, Reading
+
+if TYPE_CHECKING:
+    from .acting import Acting
+    from .box import TextBox
 
 DIFF_WIDTH = 100  # columns that the diff gets before the list of files gets any
 LIST_WIDTHS = (14, 36)
@@ -42,7 +43,7 @@ class ReviewView(View):
     DEFAULT_CSS = """
     ReviewView {
         & > #notes { display: none; height: auto; max-height: 35%; padding: 0 1; }
-        & > Horizontal { height: 1fr; }
+        & > SideBySide { height: 1fr; }
         FileList { background: $background; scrollbar-size: 0 0; border-right: solid $foreground 22%; }
         DiffPane { width: 1fr; height: 1fr; }
         Pager { display: none; background: $background; }
@@ -66,11 +67,10 @@ class ReviewView(View):
         super().__init__(sender)
         self.target: SelectedJob | None = None
         self.pane, self.files = DiffPane(self._moved), FileList(self._to_file)
-        self.box = TextBox(self._box_closed, self.pane.action_page)
         self._bar, self._notes, self._result = Bar(), Static(id="notes"), Pager(sender.client)
         self._reviews: dict[int, JobReview] = {}  # the one last shown is last
         self._feed = Feed(self, sender.client, self._read, self._arrived)
-        self._acting = Acting(self)
+        self._acting: Acting | None = None  # with its box, from the first key that needs them
         self._split_by_hand: bool | None = None
         self._split = False
         self._problem = ""  # why the job's change cannot be read
@@ -79,7 +79,7 @@ class ReviewView(View):
         self._hinted: list[tuple[str, str]] = []
 
     def compose(self) -> ComposeResult:
-        yield from (self._bar, self._notes, Horizontal(self.files, self.pane, self._result), self.box)
+        yield from (self._bar, self._notes, SideBySide(self.files, self.pane, self._result))
 
     @property
     def review(self) -> JobReview | None:
@@ -91,6 +91,10 @@ class ReviewView(View):
         request = self.target.request if self.target else None
         return request if request and request.kind == "gate" else None
 
+    @property
+    def _open_box(self) -> "TextBox | None":
+        return self._acting.box if self._acting and self._acting.box.prompt else None
+
     # From the store to the panes
 
     def show(self, target: SelectedJob | None) -> None:
@@ -100,7 +104,7 @@ class ReviewView(View):
                 self.read_anew()
             return
         if not (last and target and last.id == target.id):
-            self.box.leave()
+            self._leave_box()
             self.pane.needle = self._problem = ""
         self.target = target
         if target:
@@ -126,7 +130,8 @@ class ReviewView(View):
                 review = JobReview(self.sender.client, reading)
             self._reviews = dict([*self._reviews.items(), (job, review)][-MOST_JOBS:])
         self.redraw()
-        self._acting.job_read()
+        if self._acting:
+            self._acting.job_read()
 
     def read_anew(self) -> None:
         """For what has changed without the job's own summary changing."""
@@ -197,24 +202,28 @@ class ReviewView(View):
     # What the main screen asks
 
     def enter(self) -> None:
-        keyed = self.box if self.box.prompt else self._result if self._result.display else self.pane
+        keyed = self._open_box or (self._result if self._result.display else self.pane)
         self.screen.set_focus(keyed, scroll_visible=False)
         if self.target and not self.target.moving and self._looked_at != self.target.id:
             self._looked_at = self.target.id  # what is reviewed must be what would land
-            self.sender.send(finishing.record_edits(self.target))
+            self.sender.send(dialogs.finishing.record_edits(self.target))
 
     def on_descendant_focus(self) -> None:
         if self.screen.focused is self.pane:  # by a click, which leaves the box as Esc does
-            self.box.leave()
+            self._leave_box()
+
+    def _leave_box(self) -> None:
+        if box := self._open_box:
+            box.leave()
 
     def _box_closed(self) -> None:
-        if self.screen.focused is self.box:
+        if self._acting and self.screen.focused is self._acting.box:
             self.enter()
 
     def back(self) -> bool:
         document = self.pane.document
-        if self.box.prompt:
-            self.box.call_later(self.box.leave)  # after the text that was typed before it
+        if box := self._open_box:
+            box.call_later(box.leave)  # after the text that was typed before it
         elif document.anchor is not None:
             document.anchor = None
         elif self.pane.needle:
@@ -238,8 +247,8 @@ class ReviewView(View):
         return super().check_action(action, parameters) and (key is None or self.takes(key))
 
     def hints(self) -> list[Content]:
-        if self.screen.focused is self.box:
-            return self.box.hints()
+        if (box := self._open_box) and self.screen.focused is box:
+            return box.hints()
         return [theme.key(*each) for each in self._keys()]
 
     def _keys(self) -> list[tuple[str, str]]:
@@ -256,6 +265,12 @@ class ReviewView(View):
     # The keys
 
     async def action_act(self, name: str) -> None:
+        if not self._acting:
+            from .acting import Acting
+            from .box import TextBox
+
+            self._acting = Acting(self, TextBox(self._box_closed, self.pane.action_page))
+            await self.mount(self._acting.box)
         try:
             await self._acting.act(name)
         except Refusal as refusal:
@@ -339,14 +354,14 @@ class ReviewView(View):
             document.anchor = document.cursor.row if document.anchor is None else None
             self.pane.reveal()
 
-    def action_search(self) -> None:
+    async def action_search(self) -> None:
         start = self.pane.document.cursor
 
         def typed(text: str) -> None:
             self.pane.needle = text
             self._find(start if start.file < len(self.pane.document.sections) else Position(0, 0), 1)
 
-        self.sender.navigator.filter_line.open("Find in the diff", "", typed)
+        await self.sender.navigator.open_filter("Find in the diff", "", typed)
 
     def action_find(self, by: int) -> None:
         file, row = self.pane.document.cursor

@@ -183,9 +183,9 @@ class TalkView(View):
             self.transcript.pick(None)
         self.screen.set_focus(self.box, scroll_visible=False)
 
-    def action_find(self) -> None:
+    async def action_find(self) -> None:
         self.search.begin()
-        self.sender.navigator.filter_line.open("Find in the transcript", "", self.search.typed)
+        await self.sender.navigator.open_filter("Find in the transcript", "", self.search.typed)
 
     def action_older_or_reject(self) -> None:
         if self.transcript.sought:
