@@ -64,6 +64,7 @@ class Job:
     files_on: str = LOCAL  # the worker whose worktree the latest checkpoint is of
     # The job's worktrees on other workers, and the step at which each was left.
     stale_worktrees: dict[str, int] = field(default_factory=dict[str, int])
+    worktrees_left: tuple[str, ...] = ()  # those of them that are unwanted, but could not be reached
     set_up_on: str | None = None  # the worker whose worktree has its copied files and its set-up
     teardown_due: tuple[str, ...] = ()  # where a set-up has begun, whatever came of it
     sandbox: SandboxName | None = None  # that of its latest agent
