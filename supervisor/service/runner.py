@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Collection, Iterable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Awaitable, Collection, Iterable
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -83,6 +83,18 @@ class JobRunner:
             self._edits_wanted = True
             self.apply([])
             await self.settled()
+
+    @asynccontextmanager
+    async def reserving_worker(self) -> AsyncGenerator[None]:
+        """Meanwhile a stopped job keeps its worker, so that what the command then begins needs no second one."""
+        self.worker.reserved += 1
+        try:
+            yield
+        finally:
+            self.worker.reserved -= 1
+            if self.worker.handle and not self.task:
+                self.apply([])
+                await self.settled()
 
     async def commit_edits(self) -> None:
         """Commit the edits that a person has made to a finished job, so that another job can merge them."""
@@ -189,7 +201,8 @@ class JobRunner:
             await self.worker.close()
             await self._rest(None)
         elif ended := await run_attempt(self.live, self.worker, self._attempt_started):
-            await self._shared.meter.catch_up(self.job.id)
+            if not self.job.landing:
+                await self._shared.meter.catch_up(self.job.id)
             self.task_file.check()
             self.live.append(attempts.conclude(self.job, ended, time.time()))
 
@@ -222,7 +235,11 @@ class JobRunner:
         self.live.append(attempts.recover(self.job, time.time(), cut_off=remote and self.worker.cut_off))
 
     async def _stand_down(self) -> None:
-        await self.worker.close()
+        handle = self.worker.handle
+        if self.worker.reserved and self.job.hold and handle and handle.name == LOCAL:
+            self.worker.keep()
+        else:
+            await self.worker.close()
         self._shared.scheduler.release_slot(self.job.id)
         await self._shared.meter.catch_up(self.job.id)
         await self._lease.release_unless_needed()
