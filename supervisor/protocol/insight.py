@@ -11,7 +11,7 @@ from .types import ExportFormat, Facet, Note, Status, Step, TextFormat
 from .views import INLINE, LineCounts
 
 # A `command` is a set-up, a check or an effect.
-LineOrigin = Literal["agent", "person", "command", "base"]
+LineOrigin = Literal["agent", "person", "command", "base", "unknown"]
 BisectVerdict = Literal["pass", "fail", "skip"]
 SwapKind = Literal["none", "person", "fallback"]
 
