@@ -140,6 +140,7 @@ async def record_edits(context: CommandContext, runner: JobRunner) -> None:
 async def _confirm(context: CommandContext, runner: JobRunner, command: c.Land, *, as_pull: bool) -> Found:
     """Tell all doubts at once, unless they are answered."""
     found, job = await find_doubts(context, runner, command, as_pull=as_pull), runner.job
+    landing_checks.require_change(job, found.change)
     answered = doubts.are_answered(job, found.doubts, yes=context.force)
     if answered and not job.accepted:
         await runner.live.record(importing.accept(context.user))
