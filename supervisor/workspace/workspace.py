@@ -300,15 +300,16 @@ class Workspace:
         return result
 
     def merge_job(self, job: int, head: str, since: str | None, *, as_base: bool) -> MergeResult:
-        """Like `merge`, for what another job did up to `head`. That joins either the base or the change."""
+        """Like `merge`, for what another job did up to `head`. That joins either the base or the change.
+
+        If a part has merged the branch, the next scan finds that in HEAD's history, and moves the base.
+        """
         with self._changing(f"merge job {job}") as repository:
             repository.pin([head])
             since, own_base = since or other_jobs.last_shared(repository, head), self.own_base.commit
             result = self._merge(f"job {job}", since, head)
             if result.moved and as_base:
                 self.own_base.start_from(other_jobs.base_with(repository, own_base, since, head))
-            elif result.moved:
-                self.own_base.move_to(own_base)
         faults.reach("merge.done")
         return result
 
