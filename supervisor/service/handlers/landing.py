@@ -45,10 +45,11 @@ async def land(context: CommandContext, command: c.Land) -> list[JobRunner]:
     job, place = context.jobs.runner(command.job).job, time.time()
     landing_checks.require_work(job)
     runner = await context.jobs.when_idle(job.id)
-    await record_edits(context, runner)
-    as_pull = await is_pull_request(context, job, command)
-    found = await _confirm(context, runner, command, as_pull=as_pull)
-    await begin(context, runner, command, found, place, as_pull=as_pull)
+    async with runner.reserving_worker():
+        await record_edits(context, runner)
+        as_pull = await is_pull_request(context, job, command)
+        found = await _confirm(context, runner, command, as_pull=as_pull)
+        await begin(context, runner, command, found, place, as_pull=as_pull)
     return await _await_outcome(context, runner, command, job.step)
 
 
