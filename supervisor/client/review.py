@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from ..core import interdiff
 from ..core.checkpoint import Change
 from ..protocol.review import ChangeToReview, LineComment
 from ..protocol.text import count
 from ..protocol.types import Refusal
 from ..protocol.views import DiffView
-from ..store import diffs, relations, requests, reviews
+from ..store import diffs, interdiff, relations, requests, reviews
 from ..store.change import change_at
 from ..system import checkouts
 from .snapshot import Snapshot
@@ -28,7 +27,7 @@ def change_to_review(snapshot: Snapshot, job: int, known: ChangeToReview | None 
         whole, since = known.whole, known.since_review
     else:
         whole = file_diffs(reader, job, change.files)
-        news = [] if at is None else interdiff.between(change_at(reader, job, at), change)
+        news = [] if at is None else interdiff.between(reader, job, change_at(reader, job, at), change)
         since = file_diffs(reader, job, news)
     return ChangeToReview(
         job=job,
@@ -58,7 +57,7 @@ def diff_since_review(snapshot: Snapshot, job: int, *, stat: bool, paths: Sequen
     at = reviews.last_review(reader, job).at
     if at is None:
         return snapshot.whole_diff(job, stat=stat, paths=paths)
-    changes = interdiff.between(change_at(reader, job, at), change_at(reader, job))
+    changes = interdiff.between(reader, job, change_at(reader, job, at), change_at(reader, job))
     return _rendered(snapshot, job, at, changes, stat, paths)
 
 
@@ -68,7 +67,7 @@ def diff_against(snapshot: Snapshot, job: int, other: int, *, stat: bool, paths:
     reader.require_checkpoints(other)
     if len({checkouts.common_dir_of(reader.row(each).repo) for each in (job, other)}) > 1:
         raise Refusal(f"Jobs {job} and {other} are of different repositories. Name two jobs of one.")
-    changes = interdiff.between(change_at(reader, other), change_at(reader, job))
+    changes = interdiff.between(reader, job, change_at(reader, other), change_at(reader, job))
     return _rendered(snapshot, job, 0, changes, stat, paths)
 
 

@@ -28,9 +28,9 @@ def change_at(reader: Reader, job: int, at: int | None = None) -> JobChange:
     moved: dict[str, Change] = {}
     submodules: list[Change] = []
     with suppress(GitError, OSError):  # without its repository a job cannot land, but it can still be shown
-        moved = {each.path: each for each in _differences(row.repo, row.base, base) if not _is_link(each)}
+        moved = {each.path: each for each in differences(row.repo, row.base, base) if not _is_link(each)}
         if any(history.now == "large" for history in histories):
-            histories = _with_commits(histories, _differences(row.repo, base, state.head))
+            histories = _with_commits(histories, differences(row.repo, base, state.head))
         if state.nested or any(history.path == ".gitmodules" for history in histories):
             submodules = _moved_submodules(row.repo, base, state)
     return change.with_submodules(change.work_out(base, histories, moved, state.nested), submodules)
@@ -102,7 +102,7 @@ def _moved_submodules(repo: str, base: str, state: GitState) -> list[Change]:
     """Checkpoints have a submodule's files, and only a commit has the link to it."""
     foreign = {path for path, kind in state.nested if kind == "repository"}
     return [
-        each for each in _differences(repo, base, state.head) if _is_link(each) and each.path not in foreign
+        each for each in differences(repo, base, state.head) if _is_link(each) and each.path not in foreign
     ]
 
 
@@ -111,7 +111,7 @@ def _is_link(found: Change) -> bool:
 
 
 @lru_cache(8)
-def _differences(repo: str, old: str, new: str) -> list[Change]:
+def differences(repo: str, old: str, new: str) -> list[Change]:
     if old == new:
         return []
     fields = git(repo, "diff-tree", "-r", "-z", "--ignore-submodules=none", old, new, "--").split(b"\0")

@@ -4,7 +4,6 @@ import stat
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from ..core import interdiff
 from ..core.change import as_in_git
 from ..core.checkpoint import GITLINK, Change, Entry, File, path_bytes, path_text
 from ..core.drop import Edits, without_hunk
@@ -12,7 +11,7 @@ from ..protocol.dropping import HunkRange, Unwanted
 from ..protocol.text import headline
 from ..protocol.types import Refusal
 from ..system import blobs, trees
-from . import diffs
+from . import diffs, interdiff
 from .change import change_at
 from .reader import Reader
 
@@ -101,7 +100,9 @@ def _without_hunk(reader: Reader, job: int, hunk: HunkRange, shown_at: int) -> E
     change = change_at(reader, job, shown_at)
     shown = change.files
     if hunk.since is not None:
-        shown = interdiff.between(change_at(reader, job, reader.resolve(job, hunk.since)), change)
+        shown = interdiff.between(
+            reader, job, change_at(reader, job, reader.resolve(job, hunk.since)), change
+        )
     by_path, path = {each.path: each for each in shown}, hunk.path
     if path not in by_path:
         raise Refusal(f"Job {job} has not changed {path}. Look at the change again.")
@@ -180,7 +181,8 @@ def _edits_to(
         Change(path, now.get(path), entry) for path, entry in sorted(after.items()) if entry != now.get(path)
     ]
     written = {each.after.blob for each in changes if isinstance(each.after, File)}
-    return Edits(subject, changes, {blob: contents[blob] for blob in written if not reader.blob(blob)})
+    unstored = (blob for blob in written if blob in reader.derived_blobs or not reader.blob(blob))
+    return Edits(subject, changes, {blob: contents[blob] for blob in unstored})
 
 
 def _tree(reader: Reader, job: int, files: Files) -> trees.Tree:

@@ -58,6 +58,7 @@ class Reader:
     def __init__(self, db: sqlite3.Connection) -> None:
         self.db = db
         self.supervised = True  # if not, what is stored as moving or running is in truth interrupted
+        self.derived_blobs: dict[str, bytes] = {}  # packed: worked out for one diff, and in no checkpoint
 
     def row(self, job: int) -> JobRow:
         found = self.db.execute(
@@ -149,7 +150,7 @@ class Reader:
 
     def blob(self, blob: str) -> bytes | None:
         """A blob, still packed. None is usual for a file of the base commit, which git has."""
-        return stored_blobs.read(self.db, blob)
+        return self.derived_blobs.get(blob) or stored_blobs.read(self.db, blob)
 
     def notes(self, job: int, at: int) -> list[Note]:
         """The record at a step. A rewind takes back what agents noted, and keeps what people said."""

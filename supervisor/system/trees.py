@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from .git import git, read_objects
@@ -15,23 +16,26 @@ SETTINGS = (f"core.attributesFile={os.devnull}", "merge.renames=true", "merge.di
 
 
 class Merged(NamedTuple):
-    tree: Tree  # empty if there are conflicts
+    tree: Tree  # with what git leaves of any conflicts
     conflicts: list[bytes]
 
 
-def merge(base: Tree, ours: Tree, theirs: Tree) -> Merged:
+def merge(base: Tree, ours: Tree, theirs: Tree, *, keep_both: bool = False) -> Merged:
+    """With `keep_both`, lines that conflict are no conflict: ours are followed by theirs."""
     with _repository([base, ours, theirs]) as folder:
+        if keep_both:
+            Path(folder, ".git/info").mkdir()
+            Path(folder, ".git/info/attributes").write_text("* merge=union\n")
         words = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", "tree-1", "tree-2")
         tree, *conflicts = _git(folder, *words, allow=(1,)).split(b"\0")[:-1]
-        if conflicts:
-            return Merged({}, conflicts)
         entries = [
             line.split(b"\t", 1) for line in _git(folder, "ls-tree", "-r", "-z", tree).split(b"\0")[:-1]
         ]
         files = {path: facts.decode().split() for facts, path in entries}
         contents = dict(read_objects(folder, {blob for _, _, blob in files.values()}))
         return Merged(
-            {path: (int(mode, 8), contents[blob] or b"") for path, (mode, _, blob) in files.items()}, []
+            {path: (int(mode, 8), contents[blob] or b"") for path, (mode, _, blob) in files.items()},
+            conflicts,
         )
 
 

@@ -45,6 +45,33 @@ def test_a_comment_reaches_the_agent_with_its_code_and_the_next_diff_is_what_is_
     assert "-theirs\n+kept" in against and "-line 5" in against
 
 
+def test_what_a_sync_brings_into_the_reviewed_files_is_not_new(user):
+    names = ("both", "conflict", "ours-renamed", "theirs-renamed", "undone")
+    user.commit({name: CART.replace("line", name) for name in names})
+    user.plain("a", f"sed -i 's/ 5$/ reviewed/' {' '.join(names)}; mv ours-renamed ours-moved")
+    job = user.ends(user.run("a"))["id"]
+    user.plain("a", "sed -i 's/ 10$/ new/' both; sed -i 's/reviewed/5/' undone")
+    user("tell", job, "More", "--line", "both:1")
+    user.ends(job)
+
+    user.git("mv", "theirs-renamed", "theirs-moved")
+    user.commit(
+        {name: CART.replace("line", name).replace(" 20", " BASE") for name in names if name != names[3]}
+    )
+    user.commit({"conflict": CART.replace("line", "conflict").replace(" 5\n", " BASE\n")})
+    user.plain("a", "sed -i -E '/^(<{7}|={7}|>{7})/d; s/reviewed/resolved/' conflict")
+    user("sync", job)
+    user.ends(job)
+    lines = user.text("diff", job, "--new").splitlines()
+    assert [line for line in lines if line[0] in "+-" and line[1] not in "+-"] == [
+        *("-both 10", "+both new"),
+        *("-conflict reviewed", "+conflict resolved"),
+        *("-undone reviewed", "+undone 5"),
+    ]
+    shown = to_review(user, job).since_review
+    assert [(each.path, each.added) for each in shown] == [("both", 1), ("conflict", 1), ("undone", 1)]
+
+
 def test_a_fresh_agent_reviews_finished_work_and_its_findings_go_back_as_comments(user):
     user.scripted("a", shell("printf 'one\\ntwo\\n' > a.txt"), report())
     job = user.ends(user.run("a", "--check", "test -e a.txt"))["id"]
