@@ -131,13 +131,15 @@ class Attribution:
                 if at not in answers:
                     outcome.corrected = True
 
-    def grade(self, status: Status, rewound: set[str], swaps: list[SwapRow]) -> Grade:
-        """Grade each agent, and return the job's grade."""
+    def grade(self, status: Status, rewound: set[str], swaps: list[SwapRow], *, lost: bool) -> Grade:
+        """Grade each agent, and return the job's grade. `lost` says that it was cancelled for a rival."""
         last = self.responsible_at(LATEST)
         if last is None:
             return "excused" if status in ("blocked", "cancelled") else "unfinished"
         for outcome in self.agents.values():
-            if outcome is last:
+            if outcome is last and lost and status == "cancelled" and not outcome.final_failure:
+                outcome.grade = "excused"
+            elif outcome is last:
                 outcome.grade = _grade_last(outcome, status)
             else:
                 outcome.grade = _grade_replaced(outcome, status, rewound=outcome.agent in rewound)
@@ -156,7 +158,13 @@ def job_outcome(reader: Reader, job: int) -> JobOutcome:
     state = row.state
     status = "completed" if state.landed and state.status != "reverted" else state.status
     attempts = statistics.attempts(reader, job)
-    if status == "cancelled" and _was_closed(reader, job, workflow, attempts):
+    lost = status == "cancelled" and statistics.has_lost(reader, job)
+    # To cancel a finished job that has lost to a rival, or has nothing to land, only clears it away.
+    if (
+        status == "cancelled"
+        and _had_finished(workflow, attempts)
+        and (lost or not change_at(reader, job).files)
+    ):
         status = "completed"
     requests = statistics.requests(reader, job, row.created_at)
     swaps = statistics.swaps(reader, job, row.created_at)
@@ -172,19 +180,19 @@ def job_outcome(reader: Reader, job: int) -> JobOutcome:
         workflow=workflow.name,
         agents=list(attribution.agents.values()),
         unattributed=unattributed,
-        gates=_gates(requests, corrections, cancelled=status == "cancelled"),
+        gates=_gates(requests, corrections, cancelled=status == "cancelled" and not lost),
         swap=_swap_kind(swaps),
-        grade=attribution.grade(status, statistics.rewound_agents(reader, job, row.created_at), swaps),
+        grade=attribution.grade(
+            status, statistics.rewound_agents(reader, job, row.created_at), swaps, lost=lost
+        ),
         reverted=status == "reverted",
         cost_usd=_cost(attempts),
     )
 
 
-def _was_closed(reader: Reader, job: int, workflow: Workflow, attempts: list[AttemptRow]) -> bool:
-    """To cancel a job that completed with nothing to land only clears it away, and is no judgement."""
+def _had_finished(workflow: Workflow, attempts: list[AttemptRow]) -> bool:
     *_, last = workflow.path(workflow.stages[0])
-    completed = bool(attempts) and (attempts[-1].stage, attempts[-1].outcome) == (last.name, "passed")
-    return completed and not change_at(reader, job).files
+    return bool(attempts) and (attempts[-1].stage, attempts[-1].outcome) == (last.name, "passed")
 
 
 def _grade_last(outcome: AgentOutcome, status: Status) -> Grade:

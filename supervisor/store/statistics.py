@@ -50,6 +50,15 @@ def counted_jobs(reader: Reader, task_class: str | None, agent: str | None) -> l
     return [job for (job,) in reader.db.execute(sql, {"class": task_class, "agent": agent})]
 
 
+def has_lost(reader: Reader, job: int) -> bool:
+    """Whether another try at the same work, a fork or a racer, has been kept. One that landed may since be removed."""
+    sql = """SELECT 1 FROM jobs WHERE ledger = :ledger AND job != :job
+            AND json_extract(standing, '$.status') != 'cancelled'
+        UNION ALL SELECT 1 FROM links JOIN landings ON landings.job = other
+            WHERE links.job = :job AND kind IN ('fork', 'race')"""
+    return bool(reader.db.execute(sql, {"job": job, "ledger": reader.row(job).ledger}).fetchone())
+
+
 def attempts(reader: Reader, job: int) -> list[AttemptRow]:
     """A job's attempts, oldest first."""
     sql = f"SELECT {', '.join(AttemptRow._fields)} FROM attempts WHERE job = ? AND NOT inherited ORDER BY first_step"

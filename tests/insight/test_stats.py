@@ -92,20 +92,22 @@ def play(journal, job, story):
             job = journal.append(job, routing.due(job, 0))
 
 
+START = [
+    steps.control("start", "start"),
+    e.Checkpointed(git=GitState("0" * 40)),
+    e.WorktreePrepared(),
+    e.SetupChanged(done=True),
+]
+
+
 async def store(path):
     schema.migrate(path)
     journal = Journal(path)
     writer = asyncio.create_task(journal.run())
-    start = [
-        steps.control("start", "start"),
-        e.Checkpointed(git=GitState("0" * 40)),
-        e.WorktreePrepared(),
-        e.SetupChanged(done=True),
-    ]
     for number, story in enumerate(STORIES | GATED, 1):
         task_class, workflow = ("bugfix", "simple") if story in STORIES else ("feature", "reviewed")
-        planned = replace(plan(["check"], workflow=workflow), task_class=task_class)
-        play(journal, journal.append(journal.write(*draft(number, planned, [])), start), story)
+        planned = replace(plan(["check"], workflow=workflow), task_class=task_class, ledger=story)
+        play(journal, journal.append(journal.write(*draft(number, planned, [])), START), story)
     await journal.flush()
     with reading(path) as reader:
         past = list(history.entries(reader, 10))
@@ -113,9 +115,7 @@ async def store(path):
     fork = journal.write(*draft(99, replace(source.plan, task_class="fork"), past[1:]))
     play(
         journal,
-        journal.append(
-            fork, [*creation.fork(source, Agent("third", "big"), "local", None, ""), start[-2], start[-1]]
-        ),
+        journal.append(fork, [*creation.fork(source, Agent("third", "big"), "local", None, ""), *START[-2:]]),
         "pass:7 pass",
     )
     await journal.flush()
@@ -134,6 +134,31 @@ def test_wilsons_interval(count, n, low, high):
         "low": low,
         "high": high,
     }
+
+
+@pytest.mark.parametrize(
+    ("story", "rival", "grade"),
+    [
+        ("stop cancel", "pass pass", "excused"),
+        ("pass pass cancel", "pass pass", "succeeded"),
+        ("pass check_failed pass check_failed pass check_failed cancel", "pass pass", "failed"),
+        ("stop cancel", "stop cancel", "failed"),
+    ],
+)
+def test_to_lose_to_a_fork_or_a_racer_is_no_failure(tmp_path, story, rival, grade):
+    async def race(path):
+        schema.migrate(path)
+        journal = Journal(path)
+        writer = asyncio.create_task(journal.run())
+        for number, each in enumerate((story, rival), 1):
+            planned = replace(plan(["check"], workflow="simple"), ledger="shared")
+            play(journal, journal.append(journal.write(*draft(number, planned, [])), START), each)
+        await journal.flush()
+        writer.cancel()
+
+    asyncio.run(race(path := tmp_path / "outlast.db"))
+    with reading(path) as reader:
+        assert outcomes.job_outcome(reader, 1).grade == grade
 
 
 def test_what_counts_as_what(tmp_path):
