@@ -1,11 +1,12 @@
 """The step and the agent that wrote a line, and what the agent had said and decided by then."""
 
+import posixpath
 import re
 from typing import NamedTuple
 
 from ..core.checkpoint import Entry, File, path_bytes
 from ..protocol.insight import AgentMessage, BlamedLine, LineHistory, LineOrigin
-from ..protocol.types import Refusal
+from ..protocol.types import Refusal, Step
 from ..store import diffs, file_history
 from ..store.file_history import FileEdit
 from ..store.reader import Reader
@@ -88,10 +89,21 @@ def _author(reader: Reader, job: int, edit: FileEdit | None) -> Author:
         return Author(edit.step if edit else 0, "base")
     step, attempt = reader.step(job, edit.step), file_history.attempt_at(reader, job, edit.step)
     if agent := step.agent or (attempt.agent if attempt else None):
+        calls = file_history.calls_during(reader, job, step.step, attempt) if attempt else None
+        if calls is not None and not any(_could_write(call, edit.path) for call in calls):
+            return Author(step.step, "unknown")  # a person, or a program that the agent left running
         state = reader.state(job, step.step)
         return Author(step.step, "agent", agent, state.model if state.agent == agent else None)
     by_hand = step.step == 0 or step.subkind == "drop" or (step.kind == "files" and not attempt)
     return Author(step.step, "person" if by_hand else "command")
+
+
+def _could_write(call: Step, path: str) -> bool:
+    if call.tool != "edit":
+        return call.tool not in ("read", "search", "fetch")
+    # An edit's title lists its paths, which may be from the agent's own folder.
+    named = (posixpath.normpath(f"/{each}") for each in call.title.split(", "))
+    return f"/{path}".endswith(tuple(named))
 
 
 def _last_message(reader: Reader, job: int, author: Author) -> AgentMessage | None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..core.lineage import contains
 from ..protocol.types import Step
-from .reader import Reader
+from .reader import LATEST, Reader
 
 _COVERED = "(before LIKE '[%' OR after LIKE '[%')"  # a side of the change is a checkpointed file
 _BLOB = "CASE WHEN {0} LIKE '[%' THEN json_extract({0}, '$[1]') END"
@@ -22,6 +22,8 @@ class FileEdit(NamedTuple):
 
 class OpenAttempt(NamedTuple):
     agent: str | None  # None for a set-up, a check or an effect
+    first_step: int
+    last_step: int | None
 
 
 def editing_steps(reader: Reader, job: int, at: int) -> list[int]:
@@ -46,10 +48,22 @@ def file_edits(reader: Reader, job: int, at: int) -> list[FileEdit]:
 
 def attempt_at(reader: Reader, job: int, step: int) -> OpenAttempt | None:
     """The attempt that was under way at a step."""
-    sql = """SELECT agent FROM attempts WHERE job = :job AND first_step <= :step
+    sql = """SELECT agent, first_step, last_step FROM attempts WHERE job = :job AND first_step <= :step
         AND (last_step >= :step OR (last_step IS NULL AND NOT inherited))"""
     row = reader.db.execute(sql, {"job": job, "step": step}).fetchone()
     return OpenAttempt(*row) if row else None
+
+
+def calls_during(reader: Reader, job: int, step: int, attempt: OpenAttempt) -> list[Step] | None:
+    """The calls that were running when a step's files changed. None if the attempt shows no calls at all."""
+    if not reader.find(job, [(attempt.first_step, attempt.last_step or LATEST)], "kind = 'tool'", most=1):
+        return None
+    running = "kind IN ('tool', 'effect') AND status != 'denied' AND coalesce(closed >= ?, 1)"
+    calls = reader.find(job, [(attempt.first_step, step)], running, [step])
+    # A call that passed the barrier is recorded after its files.
+    if reader.find(job, [(step - 1, step)], "subkind = 'unheld'"):
+        calls += reader.find(job, [(step + 1, step + 1)])
+    return calls
 
 
 def last_message(reader: Reader, job: int, at: int, agent: str) -> Step | None:

@@ -1,9 +1,18 @@
 """Each line keeps its writer through all that can happen to a job."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from outlast.supervisor.core import events as e
+from outlast.supervisor.core.checkpoint import Change, File
+from outlast.supervisor.core.state import Task
 from outlast.supervisor.insight.authorship import _kept_lines
+from outlast.supervisor.insight.blame import _author
+from outlast.supervisor.protocol.types import Process
+from outlast.supervisor.store import file_history
+from outlast.supervisor.store.reader import reading
 
+from ..support.plans import plan
 from ..support.user import note, report, shell
 
 LINES = st.lists(st.sampled_from([b"a", b"b", b"c", b"", b"@@ -1 +1 @@"]), max_size=12)
@@ -75,3 +84,39 @@ def test_through_renames_rewinds_forks_merges_and_hand_edits(user):
     }
     for place, why in (wrong | {"/etc/hosts": "outside"}).items():
         assert why in user.refused("blame", job, place)
+
+
+def call(name, tool, title="x"):
+    return e.StepOpened(kind="tool", title=title, status="running", agent="first", call=name, tool=tool)
+
+
+def ends(name):
+    return e.StepClosed(call=name, status="ok")
+
+
+FILES = e.StepOpened(kind="files", title="f changed", agent="first")
+UNHELD = e.StepOpened(kind="raw", subkind="unheld", title="gap", agent="first")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "origin"),
+    [
+        ([call("1", "shell")], [], "agent"),
+        ([call("1", "edit", "g, ../f")], [], "agent"),
+        ([call("1", "edit", "src/f, f.txt")], [], "unknown"),
+        ([call("1", "read", "f")], [], "unknown"),
+        ([call("1", "shell"), call("2", "read")], [ends("1")], "agent"),
+        ([call("1", "shell"), FILES], [], "agent"),
+        ([call("1", "shell"), ends("1"), FILES], [], "unknown"),
+        ([FILES], [call("1", "shell")], "unknown"),
+        ([UNHELD, FILES], [call("1", "edit", "f")], "agent"),
+        ([FILES], [], "agent"),  # a plain command shows no calls
+    ],
+)
+def test_an_agent_is_named_only_if_one_of_its_calls_could_have_written_the_file(write, before, after, origin):
+    started = e.AttemptStarted(task=Task("implement", "agent"), worker=Process(1, 1.0))
+    written = e.Checkpointed(changes=(Change("f", None, File(0o100644, "1" * 40)),))
+    path, job = write(plan([]), [started, *before, written, *after])
+    with reading(path) as reader:
+        (edit,) = file_history.file_edits(reader, job.id, job.step)
+        assert _author(reader, job.id, edit).origin == origin

@@ -16,11 +16,10 @@ from ...supervisor.protocol.insight import (
 )
 from ...supervisor.protocol.text import count, literal
 from ..present import wording
-from ..present.insight import VERDICTS, blame_gutter, writer
+from ..present.insight import VERDICTS, author, blame_gutter, writer
 from ..present.wording import joined, line
 from .output import page, print_notices
 
-ORIGINS = {"base": "the base", "person": "a person", "command": "a command"}
 AT_STEP_0 = {"base": "No step of this job wrote it.", "person": "It was uncommitted when the job began."}
 OVERLAPPED = "Calls overlapped, so one that began earlier may have written it."
 
@@ -62,7 +61,7 @@ def print_blamed_file(lines: list[BlamedLine]) -> None:
 def print_line_history(history: LineHistory) -> None:
     blamed, message = history.blamed, history.last_message
     click.echo(click.style(f"{line(history.path)}:{blamed.line}", bold=True) + f"  {line(blamed.text)}")
-    who = line(ORIGINS.get(blamed.origin) or joined(" ", blamed.agent, blamed.model))
+    who = line(joined(" ", author(blamed), blamed.model))
     fields = {
         "from": [who if blamed.step else f"{who}. {AT_STEP_0[blamed.origin]}"],
         "step": [f"{blamed.step}  {line(history.title)}"] if blamed.step else [],

@@ -11,6 +11,7 @@ from ...supervisor.protocol.insight import (
 from . import wording
 
 VERDICTS: dict[BisectVerdict, str] = {"pass": "passes", "fail": "fails", "skip": "is skipped"}
+ORIGINS = {"base": "the base", "person": "a person", "command": "a command", "unknown": "someone unknown"}
 
 
 def not_counted(stats: TotalStats | GroupStats) -> list[str]:
@@ -38,6 +39,11 @@ def latest_example(failure: FailureStats) -> str:
 def blame_gutter(blamed: BlamedLine, width: int) -> str:
     """The step and the writer of a line, in columns. `width` is the writer's."""
     return f"{blamed.step or '':>5} {writer(blamed, width):{width}}"
+
+
+def author(blamed: BlamedLine) -> str:
+    """Who wrote a line, as a sentence names them."""
+    return blamed.agent or ORIGINS[blamed.origin]
 
 
 def writer(blamed: BlamedLine, width: int) -> str:
