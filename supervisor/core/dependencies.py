@@ -40,7 +40,7 @@ def start_after(run: Run, parents: Sequence[Job], tip: str | None, common_dir: s
         if parent.onto != parents[0].onto:
             both = job_numbers([parents[0].id, parent.id]).capitalize()
             raise Refusal(f"{both} are for different branches. `outlast sync JOB --onto BRANCH` moves one.")
-    # Only the first one's files are taken whole, with any uncommitted ones that it began with.
+    # The first one's files are taken whole, and the others' are merged.
     first, *others = sorted(parents, key=lambda parent: (bool(parent.landed), not parent.plan.dirty))
     if first.landed:
         assert tip

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..protocol.text import count, headline
 from . import events as e
-from .checkpoint import MAKERS, Maker
+from .checkpoint import MAKERS, Checkpoint, Entry, Maker, net
 from .effects import Effect
 from .job import Job
 from .steps import unchecked
@@ -48,6 +48,18 @@ def first_checkpoint(found: e.Checkpointed, carried: Set[str], adopted: Set[str]
     )
     taken = [of(carried & adopted, "conversation"), of(carried - adopted, "checkout")]
     return [*(each for each in taken if each.changes), rest]
+
+
+def applied(files: Checkpoint, found: e.Checkpointed) -> Checkpoint:
+    """The files as they will be once this is recorded."""
+    changed: dict[str, Entry] = {each.path: each.after for each in found.changes}
+    return Checkpoint(found.git or files.git, files.paths | changed)
+
+
+def joined(first: e.Checkpointed, second: e.Checkpointed) -> e.Checkpointed:
+    """Two scans as one."""
+    changes = tuple(net([*first.changes, *second.changes]))
+    return first.model_copy(update={"changes": changes, "git": second.git or first.git})
 
 
 def effect_claimed(effect: Effect, turn: int) -> e.Event:

@@ -128,3 +128,22 @@ def test_a_job_never_starts_from_stale_work(user):
     assert user.files(job)[f"saw-{job}"] == "root\n" * 3
     assert [user.show(each)["stale"] for each in (child, grandchild, job)] == [[], [], []]
     assert changed(user, job) == [f"saw-{job}"]
+
+
+def test_the_uncommitted_files_of_every_parent_are_taken_and_none_lands(user):
+    user.commit({"list": "start\n", "gone": "gone\n", "shared": "committed\n"})
+    user.plain("a", "echo $OUTLAST_JOB >> list")
+    (user.repo / "shared").write_text("older\n")
+    (user.repo / "first").write_text("first\n")
+    user.ends(first := user.run("a", "--dirty"))
+    (user.repo / "first").rename(user.repo / "second")
+    (user.repo / "shared").write_text("newer\n")
+    (user.repo / "gone").unlink()
+    user.ends(second := user.run("a", "--dirty"))
+    user.plain("idle", "touch idle")
+    user.plain("join", or_resolving("true"))
+    job = user.run("join", "--after", first, "--after", user.run("idle", "--after", second))
+    user.ends(job)
+    files = user.files(job)
+    assert files.keys() >= {"first", "second"} and "gone" not in files
+    assert (files["shared"], changed(user, job)) == ("newer\n", ["list"])

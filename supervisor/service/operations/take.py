@@ -1,11 +1,13 @@
 """Bringing the work of another job into this one's files: that of a parent, or of one of its parts."""
 
-from ...core import dependencies, sync
-from ...core.events import Event
+from dataclasses import replace
+
+from ...core import dependencies, recording, sync
+from ...core.events import Checkpointed, Event
 from ...core.job import Job
 from ...core.state import Taken
 from ...protocol import messages as m
-from ...store import history
+from ...store import history, uncommitted
 from ...store.reader import Reader
 from ...system import faults
 from ..connection import WorkerConnection
@@ -42,10 +44,28 @@ async def _merge(live: LiveJob, worker: WorkerConnection, work: Taken, story: li
         job=work.job, head=work.head, since=earlier and earlier.head, as_base=work.job in job.plan.parents
     )
     merged = await worker.order(order, m.BranchMerged)
+    found = merged.found if earlier else await _with_uncommitted_files(live, worker, work, merged.found)
     faults.reach("take.unrecorded")
     live.notices += merged.notices
     has_setup = bool(live.settings().setup)
-    live.append(dependencies.work_taken(live.job, merged.found, story, merged.conflicts, has_setup=has_setup))
+    live.append(dependencies.work_taken(live.job, found, story, merged.conflicts, has_setup=has_setup))
+
+
+async def _with_uncommitted_files(
+    live: LiveJob, worker: WorkerConnection, work: Taken, merged: Checkpointed
+) -> Checkpointed:
+    """Add the user's files that the parent began with to what its merge has changed."""
+    job = live.job.id
+    recorded = await live.read(lambda reader: reader.checkpoint(job))
+    assert recorded
+    now = recording.applied(recorded, merged)
+    files = await live.read(lambda reader: uncommitted.to_take(reader, job, now, work))
+    if not files:
+        return merged
+    order = m.RestoreFiles(before=now, target=replace(now, paths=now.paths | files))
+    restored = await worker.order(order, m.FilesRestored)
+    live.notices += restored.notices
+    return recording.joined(merged, restored.found)
 
 
 def _story(reader: Reader, job: Job, work: Taken) -> list[Event] | None:
