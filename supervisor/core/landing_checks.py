@@ -1,6 +1,7 @@
 """What must hold before a job may be synced or landed, whatever the person says. See doubts.py for the rest."""
 
 from ..protocol.types import Refusal, job_numbers
+from .change import JobChange
 from .job import Job
 from .state import Request
 
@@ -53,6 +54,11 @@ def require_ready(job: Job) -> None:
         )
     if job.pending_feedback is not None:
         raise Refusal(f"Job {job.id} has feedback that no agent has seen. `outlast resume {job.id}` first.")
+
+
+def require_change(job: Job, change: JobChange) -> None:
+    if change.is_empty:
+        raise Refusal(f"Job {job.id} has nothing to land. `outlast cancel {job.id}` closes it.")
 
 
 def require_last_gate(job: Job, request: Request) -> None:

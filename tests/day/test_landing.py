@@ -345,3 +345,11 @@ def test_a_nested_env_file_is_masked_and_an_edit_to_it_is_kept(user):
     assert "nested-secret" not in user.ends(job := user.run("a"))["result"]
     assert "aside/copies/api/.env" in user.attempt("land", job).stderr
     assert "NEW=1" in next(user.home.state.glob("jobs/*/aside/copies/api/.env")).read_text()
+
+
+def test_a_job_with_no_change_is_refused_before_anything_is_merged(user):
+    user.plain("a", "outlast report pass Right.")
+    step = user.ends(job := user.run("a"))["step"]
+    user.commit({"newer": "on main\n"})
+    assert "has nothing to land" in user.refused("land", job)
+    assert user.show(job)["step"] == step
