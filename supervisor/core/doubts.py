@@ -44,7 +44,7 @@ class PartFacts:
     whole_is_open: bool = False  # it is a part of a job that can still land
     stale: Sequence[int] = ()  # its own parts that have changed since it joined them
     given_up: Sequence[int] = ()  # those that are cancelled or gone, though it has their work
-    with_branch: Sequence[int] = ()  # those that have merged the branch by themselves
+    with_branch: Sequence[int] = ()  # those that have moved to another branch
     left_out: Sequence[LeftOut] = ()  # of its parts' changes
 
 
@@ -80,7 +80,7 @@ def about_parts(job: Job, facts: PartFacts) -> list[Doubt]:
         f"Its part, job {part}, was given up, and that work is in its change." for part in facts.given_up
     ]
     texts += [
-        f"Its part, job {part}, merged a branch, whose commits are in its change."
+        f"Its part, job {part}, went to another branch, whose commits are in its change."
         for part in facts.with_branch
     ]
     if facts.left_out:

@@ -56,14 +56,21 @@ def part_facts(reader: Reader, job: Job) -> PartFacts:
         whole_is_open=bool(state and not state.landed and state.status != "cancelled"),
         stale=[part for part in relations.stale(reader, job.id) if part in joined],
         given_up=sorted([*cancelled, *brought_along.intersection(job.progress.parts_left_out)]),
-        with_branch=[part for part in joined if _has_merged_branch(reader, part, job.taken[part].step)],
+        with_branch=[part for part in joined if _brings_other_commits(reader, job, part)],
         left_out=[each for part in joined for each in change_at(reader, part).left_out],
     )
 
 
-def _has_merged_branch(reader: Reader, job: int, step: int | None) -> bool:
-    state = reader.git_state(job, reader.resolve(job, step))
-    return state is not None and state.own_base != state.start
+def _brings_other_commits(reader: Reader, whole: Job, part: int) -> bool:
+    """Whether the part's base has moved to commits that the whole's lacks, as on another branch."""
+    its = reader.git_state(part, reader.resolve(part, whole.taken[part].step))
+    ours, base = reader.git_state(whole.id, whole.step), whole.plan.place.base
+    if not its or not ours or not its.own_base or its.own_base == its.start:
+        return False
+    known = (its.start or base, ours.own_base or base)
+    return bool(
+        git(whole.plan.place.repo, "rev-list", "-1", "--no-merges", its.own_base, "--not", *known, "--")
+    )
 
 
 def own_commits(reader: Reader, job: Job) -> list[str]:

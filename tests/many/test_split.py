@@ -2,7 +2,7 @@
 
 from ..support.model import mcp, say, shell
 from ..support.user import until
-from .conftest import or_resolving, subjects
+from .conftest import changed, or_resolving, subjects
 
 EDITED = """\ufeff# Part base: Add the base\r
 agent: codex\r
@@ -151,3 +151,16 @@ def test_work_that_a_part_has_replaced_or_given_up_does_not_land_unasked(user):
     assert f"job {slow}, was given up" in user.refused("land", job)
     user("land", job, "--yes")
     assert [bool(user.show(part)["landed"]) for part in (first, slow, following)] == [True, False, True]
+
+
+def test_what_a_part_merges_from_the_branch_is_no_part_of_the_wholes_change(user):
+    proposals = "outlast propose a A Do; outlast propose b B Do; outlast report pass Planned."
+    work = "test $OUTLAST_JOB = 3 || git merge -q main; touch work-$OUTLAST_JOB"
+    user.plain("a", f"if test $OUTLAST_JOB = 1; then {proposals}; else {work}; fi")
+    job = user.run("a", "--workflow", "split")
+    request = user.request(job)
+    user.commit({"newer": "on main\n"})
+    user("approve", request["id"])
+    user.ends(job)
+    assert (user.files(job)["newer"], changed(user, job)) == ("on main\n", ["work-2", "work-3"])
+    assert user("land", job)["landed"]
