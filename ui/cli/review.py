@@ -40,7 +40,7 @@ def review(job: int, agent: str | None, model: str | None, as_json: bool) -> Non
         snapshot.require_job(job)
     if not options.on_terminal():
         raise Refusal(f"The screen needs a terminal. `outlast diff {job}` prints the change.")
-    from ..tui.app import open_screen
+    from ..tui.opening import open_screen
 
     open_screen(client, os.getcwd(), job=job, view="review")
 

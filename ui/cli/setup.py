@@ -34,7 +34,7 @@ def demo(headless: bool, as_json: bool) -> None:
     watching = options.on_terminal() and not headless and not as_json
     with demo.running(pace=0.7 if watching else 0) as (client, repo, job):
         if watching:
-            from ..tui.app import open_screen
+            from ..tui.opening import open_screen
 
             open_screen(client, str(repo), demo=True)
             return
