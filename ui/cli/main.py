@@ -115,7 +115,7 @@ def outlast(context: click.Context) -> None:
     else:
         if not on_terminal():
             raise Refusal("The screen needs a terminal. `outlast ls` lists the jobs as text.")
-        from ..tui.app import open_screen
+        from ..tui.opening import open_screen
 
         open_screen(client(), os.getcwd())
 
