@@ -5,19 +5,20 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import IO
 
 from ..core.checkpoint import GAPS
-from ..protocol.text import headline
+from ..protocol.text import digest, headline
 from ..protocol.types import MOVING, Refusal
 from ..protocol.version import VERSION
 from ..store import effects, jobs, raw
 from ..store.reader import Reader
-from ..system import blobs, packs
+from ..system import blobs, faults, packs
 from ..system.git import git
 from . import container
 from .container import CHUNK, Unsound, Writer, at_most
@@ -34,18 +35,29 @@ def save(reader: Reader, job: int, path: Path, *, replace: bool = True) -> list[
         if path.exists() and not path.is_file():  # a pipe or a device
             with path.open("wb") as file:
                 return write_to_stream(reader, job, file)
-        with tempfile.TemporaryDirectory(prefix=".outlast-", dir=target.parent) as folder:
-            draft = Path(folder, "bundle")
+        with _draft_beside(target) as draft:
             with open(draft, "xb", opener=partial(os.open, mode=0o600)) as file:
                 notices = _write(reader, job, file)
                 file.flush()
                 os.fsync(file.fileno())
+            faults.reach("export.written")
             if not replace:
                 target.touch(0o600, exist_ok=False)
             draft.replace(target)
     except OSError as error:
         raise Refusal(f"Cannot write {path}: {error.strerror}. Name another file.") from None
     return notices
+
+
+@contextmanager
+def _draft_beside(target: Path) -> Generator[Path]:
+    """A killed export leaves its draft, which can hold secrets. Git ignores that, and the next export removes it."""
+    prefix = f".outlast-{digest(target.name)[:8]}-"
+    for left in target.parent.glob(f"{prefix}*"):
+        shutil.rmtree(left, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=prefix, dir=target.parent) as folder:
+        Path(folder, ".gitignore").write_text("*\n")
+        yield Path(folder, "bundle")
 
 
 def write_to_stream(reader: Reader, job: int, stream: IO[bytes]) -> list[str]:

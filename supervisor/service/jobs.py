@@ -125,15 +125,19 @@ class Jobs:
         env: Mapping[str, str],
         first_events: Callable[[Job], list[Event]],
         past: Sequence[StoredEvent] = (),
+        pin_objects: Callable[[Job], None] | None = None,
     ) -> JobRunner:
         """Make a job, with paths of its own, in one transaction. If `first_events` refuses, nothing is made.
 
         `past` is a copied history. It may be long, so it is folded off the loop, where the other jobs go on.
+        `pin_objects` runs before the transaction, so that no crash leaves a job whose objects git may prune.
         """
         self._last_id += 1
         job_id = self._last_id
         plan = await asyncio.to_thread(self._with_paths, job_id, plan, env)
         job, rows = await asyncio.to_thread(draft, job_id, plan, past)
+        if pin_objects:
+            await asyncio.to_thread(pin_objects, job)
         events = first_events(job)
         runner = self._runners[job_id] = JobRunner(self.shared, self.shared.journal.write(job, rows), self)
         self.shared.meter.files_changed(job_id)  # a copied history has a change already

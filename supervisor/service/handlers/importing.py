@@ -25,7 +25,7 @@ from ...settings.config import Settings
 from ...store import effects, history
 from ...store import requests as stored
 from ...store.history import StoredEvent
-from ...system import branches, packs
+from ...system import branches, faults, packs
 from ...system.git import GitError
 from ...system.pins import Pin
 from ..jobs import IMPORT_SCRATCH
@@ -51,10 +51,11 @@ async def import_bundle(context: CommandContext, command: c.Import) -> list[JobR
             for part in bundle.blobs:
                 data = b"".join(part.chunks())
                 await context.shared.journal.save_blob(part.name, data, is_text=part.name in bundle.texts)
+            faults.reach("import.blobs_saved")
             runner = await _add(context, bundle, _plan(bundle, settings, command.repo))
     await runner.settled()
     job = runner.job
-    await asyncio.to_thread(_pin, job, bundle)
+    faults.reach("import.added")
     context.settings_of(job)
     context.notices += importing.differences(job, bundle.left)
     if not job.landed:
@@ -123,20 +124,21 @@ async def _add(context: CommandContext, bundle: Bundle, plan: Plan) -> JobRunner
         past = [StoredEvent(recording.number_request(event, ids), at) for event, at in bundle.history[1:]]
         turns = list(importing.reconcile(bundle.ledger, bundle.own, here))
         runner = await context.jobs.add(
-            plan, context.env, lambda job: turns + importing.hold(job, bundle.left), past
+            plan,
+            context.env,
+            lambda job: turns + importing.hold(job, bundle.left),
+            past,
+            partial(_pin, bundle),
         )
     runner.live.lent_env = context.env  # its own comes from whoever sets it going
     return runner
 
 
-def _pin(job: Job, bundle: Bundle) -> None:
-    """The worker has pinned the checkpoints' objects, unless it failed. It knows of none that a landing made."""
+def _pin(bundle: Bundle, job: Job) -> None:
+    """Hold the checkpoints' objects, and the commits that a landing made."""
     place = job.plan.place
     made = [commit for commit in (job.landed, job.pull.commit if job.pull else None) if commit]
-    pin = Pin(place.repo, place.uid)
-    pin.add(bundle.pins | packs.present(place.repo, made))
-    if job.landed:
-        pin.archive()
+    Pin(place.repo, place.uid).add(bundle.pins | packs.present(place.repo, made))
 
 
 def _lacking_here(job: Job, settings: Settings, env: dict[str, str]) -> Iterator[str]:
