@@ -9,6 +9,7 @@ import psutil
 from ..support.user import gone, until
 
 REPEATS = int(os.environ.get("OUTLAST_REPEATS", "0"))  # set by `make crashes`
+AGENTS = {"outlast.adapters.scripted", "plain_agent.sh"}
 
 
 def sweep(usual, more):
@@ -16,9 +17,21 @@ def sweep(usual, more):
     return [*usual, *more] * REPEATS or usual
 
 
+def _marked(top, job_folders):
+    return {int(marker.name.split("-")[1]) for marker in top.glob(f"{job_folders}/worker-*")}
+
+
+def _role(process, workers, remote_workers):
+    if process.pid in remote_workers:
+        return "remote worker"
+    if process.pid in workers:
+        return "link" if process.name() == "ssh" else "worker"
+    return "agent" if AGENTS & {os.path.basename(word) for word in process.cmdline()} else None
+
+
 class Killer:
     def __init__(self, user):
-        self.state = user.home.state
+        self.user = user
         self.faults = user.folder / "faults"
         self.faults.mkdir()
         user.env["OUTLAST_FAULTS"] = str(self.faults)
@@ -31,20 +44,25 @@ class Killer:
         return [pid for pid in pids if psutil.Process(pid).status() == psutil.STATUS_STOPPED]
 
     def victims(self, victim):
-        """Found from the supervisor that holds this state folder downwards, so they are all ours."""
-        state = str(self.state)
-        workers = {int(marker.name.split("-")[1]) for marker in self.state.glob("jobs/*/worker-*")}
-        found = {"supervisor": [], "worker": [], "agent": []}
-        for supervisor in psutil.Process().children():
+        """Found from this process downwards, by this person's folders, so they are all ours."""
+        folder, supervisor = self.user.folder, self.user.lock_holder()
+        tops = [("supervisor", supervisor)] if supervisor else []
+        for child in psutil.Process().children():
             with suppress(psutil.Error):
-                if state in supervisor.cmdline() and supervisor.pid not in workers:
-                    found["supervisor"].append(supervisor)
-                    for process in supervisor.children(recursive=True):
-                        with suppress(psutil.Error):
-                            words = process.cmdline()
-                            found["worker"] += [process] if process.pid in workers else []
-                            found["agent"] += [process] if "outlast.adapters.scripted" in words else []
-        return [each for name, processes in found.items() for each in processes if victim in (name, "all")]
+                words = child.cmdline()
+                if f"{folder}/" in " ".join(words) and ("export" in words or child.name() == "sshd"):
+                    tops.append(("client" if "export" in words else None, child))
+        found = list(tops)
+        workers, remote = (
+            _marked(self.user.home.state, "jobs/*"),
+            _marked(folder, "box*/state/remote/*/jobs/*"),
+        )
+        for _, top in tops:
+            with suppress(psutil.Error):
+                for process in top.children(recursive=True):
+                    with suppress(psutil.Error):
+                        found.append((_role(process, workers, remote), process))
+        return [process for role, process in found if role and victim in (role, "all")]
 
     def kill(self, victim, point):
         if point:

@@ -1,52 +1,56 @@
+"""One kill at each named point of the daily operations, and a short run of the harness."""
+
 import pytest
 
-from .harness import LANDING, MERGING, OPERATIONS, RESTORING, WORKING, Harness
 from .killer import sweep
+from .operations import OPERATIONS
+from .operations.base import LANDING, MERGING, RESTORING
+from .rounds import Rounds
+
+LAST_RUN_POINT = OPERATIONS["run"].points[-1]
 
 
-def test_every_named_point_of_a_run(user):
-    harness = Harness(user, seed=1)
-    for point in OPERATIONS["run"]:
-        assert harness.round("run", point, "all"), point
+@pytest.mark.parametrize(
+    ("running", "landing"), list(zip(OPERATIONS["run"].points[:-1], [*LANDING, "remove.begun"], strict=True))
+)
+def test_a_run_its_landing_and_its_revert_happen_once(user, running, landing):
+    rounds = Rounds(user, seed=6)
+    assert rounds.round("run", running, "all")
+    assert rounds.round("land", landing, "all")
+    assert rounds.round(
+        "revert", landing if landing in OPERATIONS["revert"].points else "journal.committed", "all"
+    )
 
 
 @pytest.mark.parametrize("victim", sweep(["all"], more=["worker"]))
 def test_every_named_point_of_a_restore(user, victim):
-    harness = Harness(user, seed=2)
-    assert harness.round("run", WORKING[0], victim)
+    rounds = Rounds(user, seed=2)
+    assert rounds.round("run", LAST_RUN_POINT, victim)
     for point in RESTORING:
-        assert harness.round("rewind", point, victim), point
-        assert [step["parent"] is not None for step in user.steps(harness.job)].count(True) == (
-            RESTORING.index(point) + 1
-        )
+        assert rounds.round("rewind", point, victim), point
 
 
 def test_every_named_point_of_a_sync_and_a_removal(user):
-    harness = Harness(user, seed=5)
+    rounds = Rounds(user, seed=5)
     for removal in ("remove.begun", "remove.unrecorded"):
-        assert harness.round("run", WORKING[0], "worker")
+        assert rounds.round("run", "attempt.started", "worker")
         for point in MERGING if removal == "remove.begun" else ():
-            assert harness.round("sync", point, "all"), point
-        assert harness.round("rm", removal, "all"), removal
+            assert rounds.round("sync", point, "all"), point
+        assert rounds.round("rm", removal, "all"), removal
 
 
-@pytest.mark.parametrize("point", [*LANDING, "remove.begun"])
-def test_a_landing_and_its_revert_happen_once(user, point):
-    harness = Harness(user, seed=6)
-    assert harness.round("run", WORKING[0], "worker")
-    assert harness.round("land", point, "all")
-    assert harness.round("revert", point if point in OPERATIONS["revert"] else "journal.committed", "all")
+def test_an_export_leaves_no_draft_and_an_imported_landing_keeps_its_commit(user):
+    rounds = Rounds(user, seed=7)
+    assert rounds.round("git", "attempt.started", "worker")
+    assert rounds.round("export", "export.written", "client")
+    assert rounds.round("land", "land.committed", "worker")
+    assert rounds.round("import", "import.added", "all")
 
 
 @pytest.mark.parametrize("portable", sweep(["1"], more=[""]))
 def test_a_short_seeded_run(user, portable):
     user.env["OUTLAST_PORTABLE"] = portable
-    harness = Harness(user, seed=3 + bool(portable))
-    # How many steps a round makes depends on where its kills fall. Each round does the checking.
-    while harness.tally["kills"] < 8 or harness.tally["steps seen"] <= 50:
-        harness.random_round()
-
-
-def test_a_job_that_was_never_committed_leaves_nothing(user):
-    assert Harness(user, seed=7).round("run", "journal.uncommitted", "all")
-    assert (user("ls"), list(user.home.state.glob("*/1-*"))) == ([], [])
+    rounds = Rounds(user, seed=3 + bool(portable))
+    while rounds.kills.total() < 8:
+        rounds.random_round(8 - rounds.kills.total(), among=["swap", "fork", "drop"])
+    assert rounds.witness.steps

@@ -8,8 +8,8 @@ from outlast.supervisor.protocol.commands import Drop, Ping, Resume
 from outlast.supervisor.protocol.types import MOVING, Refusal
 
 from ..support.user import report, shell, until
-from .harness import RESTORING
 from .killer import Killer, sweep
+from .operations.base import RESTORING
 
 LINES = "".join(f"{n}\n" for n in range(20 * len(RESTORING)))
 

@@ -4,6 +4,7 @@ import asyncio
 
 from ...core import creation, parts
 from ...settings import planning
+from ...system import faults
 from ..jobs import Jobs
 from ..runner import JobRunner
 
@@ -16,6 +17,7 @@ async def start_next(jobs: Jobs, runner: JobRunner) -> list[int]:
     goal, after = parts.goal_of(whole, task), parts.parents_of(whole, part)
     plan = await asyncio.to_thread(planning.plan_part, live.settings(), whole, part, goal, after, env)
     made = await jobs.add(plan, env, lambda job: creation.part(job.plan, live.job))
+    faults.reach("part.made")
     jobs.shared.envs[made.job.id] = env
     live.append(parts.started(part, made.job.id))
     return []
