@@ -113,6 +113,7 @@ class Settings(Table):
     land: Annotated[Literal["local", "pr"], AnyCase] = "local"
     workflow: str = "simple"
     protect: list[Annotated[str, AfterValidator(_check_glob)]] = []
+    unattended: bool = False
     notify: str | None = None
     rules: RuleSettings = RuleSettings()
     sandbox: SandboxSettings = SandboxSettings()

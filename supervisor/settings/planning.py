@@ -76,7 +76,7 @@ def make_plan(
         variables=(),
         cast=cast,
         protect=protect,
-        unattended=run.unattended,
+        unattended=run.unattended or settings.unattended,
         after=run.after[0] if run.after else None,
         also_after=run.after[1:],
         adopted=run.past.id if run.past else None,

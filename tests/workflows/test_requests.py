@@ -100,7 +100,9 @@ def test_an_approval_for_the_repository_and_an_unattended_job(user, deploy):
     user.scripted(
         "a", shell("deploy a"), shell("deploy b"), {"tool": "ask", "args": {"question": "Why?"}}, report()
     )
-    done = user.ends(user.run("a", "--unattended"))
+    user.configure(unattended=True)
+    done = user.ends(user.run("a"))
+    user.configure(unattended=False)
     assert deploy() == ["a", "a"]
     assert [(each["id"], each["text"], each["state"]) for each in done["requests"]] == [
         ("r2", "deploy b", "rejected"),
