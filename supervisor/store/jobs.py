@@ -101,6 +101,7 @@ def show(reader: Reader, job: int, at: int | None = None) -> JobDetail:
         message=None if reader.plan(job).workflow.read_only else commit_message.message_at(reader, job, step),
         spec=spec.parse(goal),
         head=checkpoint.git.head if checkpoint else None,
+        port=reader.plan(job).port,
         todo=todo(reader, job, step),
         attempts=tuple(attempts(reader, job, step)),
         notes=tuple(reader.notes(job, step)),
