@@ -107,7 +107,9 @@ def test_set_up_runs_again_only_when_a_restore_or_a_merge_changes_the_lockfile(p
 def test_each_job_has_a_port_of_its_own(user):
     user.plain("a", "echo $OUTLAST_PORT > port")
     jobs = [user.run("a", "--check", 'test "$(cat port)" = "$OUTLAST_PORT"') for _ in range(2)]
-    assert len({int(user.files(user.ends(job)["id"])["port"]) for job in jobs}) == 2
+    ports = [user.ends(job)["port"] for job in jobs]
+    assert [int(user.files(job)["port"]) for job in jobs] == ports
+    assert ports[0] != ports[1]
 
 
 def test_the_agent_and_a_typed_check_start_where_i_stood(user):
