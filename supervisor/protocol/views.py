@@ -189,6 +189,7 @@ class JobDetail(JobView):
     message: str | None  # of the commit that would land it; None if it only answers a question
     spec: dict[str, str]  # the goal's text, by heading
     head: str | None
+    port: int  # its OUTLAST_PORT
     todo: tuple[TodoItem, ...]
     attempts: tuple[AttemptView, ...]
     notes: tuple[Note, ...]
