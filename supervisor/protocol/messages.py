@@ -88,6 +88,7 @@ class Assign(Model):
     silence: float = SILENCE
     sandboxed: bool = True
     writable: list[str] = []  # beyond what every job may write; `~` is the worker's home folder
+    in_pod: bool = False  # so its disk goes when the job stops
 
 
 class Heartbeat(Model):
@@ -259,6 +260,16 @@ class ArchivePiece(Model):
     """The payload is the next piece of that file."""
 
     type: Literal["archive_piece"] = "archive_piece"
+
+
+class SparePiece(Model):
+    """The payload is a piece of a file that no checkpoint holds. A remote worker sends these while an agent works."""
+
+    type: Literal["spare_piece"] = "spare_piece"
+    path: str
+    mode: int
+    offset: int
+    last: bool
 
 
 class FilesSent(Model):
@@ -518,5 +529,6 @@ FromWorker = (
     | Pack
     | Gone
     | ArchivePiece
+    | SparePiece
     | Processes
 )

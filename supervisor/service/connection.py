@@ -16,7 +16,7 @@ from ..protocol.types import LOCAL, Process, Refusal
 from ..settings import approvals
 from ..settings.config import SandboxSettings
 from ..store import brief_inputs
-from . import agent_reading, launchers, moved_checkouts, orders, trash
+from . import agent_reading, launchers, moved_checkouts, orders, spare_copies, trash
 from .live_job import LiveJob
 from .pending_requests import PendingRequests
 
@@ -78,6 +78,7 @@ class WorkerConnection:
             name=name,
             sandboxed=sandbox.enabled,
             writable=sandbox.write,
+            in_pod=name != LOCAL and launchers.is_cluster(self._live, name),
         )
         return self._live.env, assignment
 
@@ -235,6 +236,8 @@ class WorkerConnection:
                     self._show_live_text(message)
                 case m.ArchivePiece():
                     self._archive.write(payload)
+                case m.SparePiece():
+                    spare_copies.store(live, worker.name, message, payload)
                 case m.Query():
                     await self._answer(worker, message)
                 case m.OrderFailed():

@@ -5,6 +5,7 @@ The set-up command is an attempt, since it can be stopped and is timed: `checks.
 
 import asyncio
 import os
+import shlex
 import shutil
 from contextlib import suppress
 
@@ -13,7 +14,7 @@ from ..core import steps
 from ..core.checkpoint import File, path_bytes, path_text
 from ..protocol import messages as m
 from ..protocol.text import headline, unicode
-from ..workspace import copies, removal
+from ..workspace import copies, removal, side_refs
 from ..workspace.errors import WorkspaceError
 from ..workspace.keepsakes import keep, saved_by_hand
 from ..workspace.paths import format_paths
@@ -53,8 +54,9 @@ async def remove_worktree(context: WorkerContext, order: m.RemoveWorktree) -> m.
     if recorder.is_open:
         unsaved = await recorder.in_workspace(Workspace.unsaved)
         keepsakes = await recorder.in_workspace(lambda workspace: _keepsakes(context, workspace, order))
+        refs = await asyncio.to_thread(side_refs.find, context.paths)
         if order.everything:  # aside/ would go too
-            unsaved += map(path_text, keepsakes)
+            unsaved += map(path_text, [*(refs.names if refs else ()), *keepsakes])
         if unsaved:
             raise WorkspaceError(
                 f"its worktree is kept, for what no checkpoint holds: {headline(', '.join(unsaved))}"
@@ -62,6 +64,7 @@ async def remove_worktree(context: WorkerContext, order: m.RemoveWorktree) -> m.
         if not order.everything:
             notices += _keep_changed_copies(context)
             notices += await asyncio.to_thread(_put_aside, context, keepsakes)
+            notices += await asyncio.to_thread(_keep_refs, context, refs) if refs else []
     # On record before it runs, so that a crash cannot make the teardown run twice.
     await recorder.record(e.TornDown(worker=context.worker_name))
     if order.teardown and context.worktree.is_dir():
@@ -97,6 +100,13 @@ def _put_aside(context: WorkerContext, paths: list[bytes]) -> list[str]:
     folder = str(context.folder / "aside" / "worktree")
     keep(context.paths, paths, folder)
     return [f"No part of the job's change, and kept in {unicode(folder)}: {format_paths(paths)}"]
+
+
+def _keep_refs(context: WorkerContext, refs: side_refs.SideRefs) -> list[str]:
+    """Returns notices."""
+    bundle = unicode(str(refs.write_bundle(context.folder / "aside")))
+    fetch = f"git fetch {shlex.quote(bundle)} NAME"
+    return [f"The job's other git work is kept, and `{fetch}` gets it: {format_paths(refs.names)}"]
 
 
 def _keep_changed_copies(context: WorkerContext) -> list[str]:

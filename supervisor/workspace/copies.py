@@ -97,5 +97,7 @@ def is_changed(checkout: bytes, root: bytes, path: bytes) -> bool:
     if not os.path.isfile(theirs):
         return True
     if repointed := repointed_content(theirs, path, checkout, root):
-        return read_if_exists(ours) != repointed
+        # Which of its paths lead to the worktree depends on what the worktree had when it was copied.
+        versions = (read_if_exists(ours) or b"", repointed)
+        return len({text.replace(root[:-1], checkout[:-1]) for text in versions}) > 1
     return not filecmp.cmp(ours, theirs, shallow=False)

@@ -33,18 +33,24 @@ async def gc(context: CommandContext, command: c.Gc) -> list[JobRunner]:
     """Remove worktrees that nobody will want again, and blobs that nothing names. Traces stay."""
     old = [] if command.older_than is None else await freeing.choose(context, command.older_than)
     cleared: list[JobRunner] = []
+    away: set[str] = set()  # each try at a machine that is down may take half a minute
     for job in await context.jobs.having(*ENDED):
         runner = await context.jobs.when_idle(job)
         events = removal.clear_if_unwanted(runner.job)
-        if not events or not Path(runner.job.plan.place.worktree).exists():
+        is_here = Path(runner.job.plan.place.worktree).exists()
+        if not events or not (is_here or set(runner.job.worktrees_left) - away):
             continue
         runner.live.freed = 0
         await context.apply(runner, events).settled()
         context.freed += runner.live.freed or 0
+        away.update(runner.job.worktrees_left)
         if runner.job.refusal:
             context.notices.append(runner.job.refusal)
-        else:
+        elif is_here or not runner.job.worktrees_left:
             cleared.append(runner)
+        else:
+            context.notices += runner.live.notices
+            runner.live.notices.clear()
     await leases.release_unused(context)
     await freeing.free_checkpoints(context, old)
     home = context.shared.home

@@ -17,7 +17,8 @@ REMOTE_TIMEOUT = 30.0  # seconds for a remote worker to arrive, if it is only to
 
 
 async def clear_worktree(live: LiveJob, worker: WorkerConnection) -> None:
-    live.append(removal.cleared(await _remove_worktrees(live, worker)))
+    notices, left = await _remove_worktrees(live, worker)
+    live.append(removal.cleared(notices, left, live.job.worktrees_left))
 
 
 async def delete_job(live: LiveJob, worker: WorkerConnection) -> None:
@@ -31,8 +32,8 @@ async def delete_job(live: LiveJob, worker: WorkerConnection) -> None:
     live.delete()
 
 
-async def _remove_worktrees(live: LiveJob, worker: WorkerConnection) -> list[str]:
-    """Gives notices."""
+async def _remove_worktrees(live: LiveJob, worker: WorkerConnection) -> tuple[list[str], tuple[str, ...]]:
+    """Gives notices, and the workers that could not be reached."""
     assert live.job.operation
     force = live.job.operation.force
     if Path(live.job.plan.place.worktree).exists() and not force:
@@ -45,12 +46,16 @@ async def _remove_worktrees(live: LiveJob, worker: WorkerConnection) -> list[str
     removed = await _remove(live, worker, LOCAL)
     if live.freed is not None:
         live.freed += removed.freed
-    notices = list(removed.notices)
+    notices, left = list(removed.notices), list[str]()
     for name in sorted({*live.job.stale_worktrees, live.job.files_on} - {LOCAL}):
-        if not launchers.went_with_its_pod(live, name):
-            notices += await _remove_remote(live, worker, name, force)
+        try:
+            if not launchers.went_with_its_pod(live, name):
+                notices += await _remove_remote(live, worker, name, force)
+        except (Unreachable, WorkerLost) as error:
+            left.append(name)
+            notices.append(removal.left_on(live.job, name, str(error) or "no link"))
     live.notices += notices
-    return notices
+    return notices, tuple(left)
 
 
 async def _remove_remote(live: LiveJob, worker: WorkerConnection, name: str, force: bool) -> list[str]:
@@ -65,10 +70,6 @@ async def _remove_remote(live: LiveJob, worker: WorkerConnection, name: str, for
         return (await _remove(live, worker, name, left)).notices
     except WorkerError as error:
         return [f"On {name}, {error}."]
-    except (Unreachable, WorkerLost) as error:
-        return [
-            f"The worktree on {name} is left, under remote/ in its state folder: {str(error) or 'no link'}."
-        ]
     finally:
         await worker.close()
 
