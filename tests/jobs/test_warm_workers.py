@@ -78,3 +78,12 @@ def test_a_killed_fork_server_is_replaced_and_the_last_one_ends_with_the_supervi
     left = psutil.Process(user.client.supervisor().pid).children(recursive=True)
     user.crash()
     until(lambda: all(gone(process.pid) for process in left))
+
+
+def test_a_landing_that_is_refused_leaves_no_worker(user):
+    user.plain("a", "touch made")
+    user.plain("b", user.gate())
+    user.ends(job := user.run("a"))
+    user.run("b")  # which keeps the supervisor up
+    assert "no branch" in user.refused("land", job, "--onto", "missing")
+    assert len(fork_server(user).children()) == 1

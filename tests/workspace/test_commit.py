@@ -136,3 +136,21 @@ def test_index_flags_neither_hide_work_nor_delete_files(job):
     job.commit()
     assert not (job.root / "src").exists()
     assert job.git("diff", "--name-status", job.place.base, "HEAD") == "M\ta.txt"
+
+
+def test_a_second_commit_follows_the_change_though_no_file_has_moved(job):
+    job.step({"a.txt": "work", "new.txt": "new"})
+
+    def commit(*paths):
+        job.workspace.commit("stage", paths)
+        job.scan()
+        assert job.git("diff", "--name-only", job.place.base, "HEAD").split() == list(paths)
+        return job.git("rev-parse", job.place.branch)
+
+    first = commit("a.txt")
+    assert commit("a.txt") == first
+    assert len({first, commit("a.txt", "new.txt"), last := commit("new.txt")}) == 3
+    job.git("checkout", "--detach")
+    job.scan()
+    assert commit("new.txt") == last
+    assert job.git("branch", "--show-current") == job.place.branch
