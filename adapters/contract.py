@@ -179,6 +179,7 @@ class Tool:
     description: str
     schema: Json
     run: Callable[[Json], Awaitable[str]]
+    listed: bool = True  # or else the model is not told of it
 
 
 class Host(Protocol):

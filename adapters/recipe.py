@@ -56,6 +56,7 @@ class Recipe(StrictModel):
     starts_after: Pattern = ""  # where a plain command's start-up text ends
     notices: Pattern = ""  # chunks that are an ACP program's own words, not its model's
     mcp_tools: Pattern = ""  # finds a server and a tool in "NAME ID" of an ACP call
+    command_result: Pattern = ""  # finds the groups `output` and `failure` in an ACP command's text
 
     def prepare(self, launch: Launch, brief: str = "") -> Launch:
         """Write the files, and give the launch that uses them."""

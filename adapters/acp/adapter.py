@@ -25,6 +25,7 @@ from ..recipe import Recipe, provider_failure
 from ..rpc import CLIENT, Rpc, RpcError
 from ..stream import KIND_OF_STATUS, escape_prompt, lasting_kind_of
 from ..titles import todo
+from .hook import HookBarrier
 from .tool_call import ToolCall
 
 AUTH_REQUIRED = -32000
@@ -56,6 +57,7 @@ class AcpAdapter(Rpc):
         self._announced: dict[str, ToolCall] = {}  # calls that have not ended
         self._cost: float | None = None  # the conversation's, as last reported
         self._charged: float | None = 0.0  # how much of that is emitted or an earlier attempt's
+        host.offer(HookBarrier(self._calls, self._announced, self._wait_at_most).tool)
 
     async def open(self, conversation: str | None) -> None:
         model_in_command = any("{model}" in word for word in self._launch.command)
@@ -232,7 +234,7 @@ class AcpAdapter(Rpc):
 
     def _merge(self, update: Json) -> ToolCall:
         name = string(update.get("toolCallId"))
-        known = self._announced.setdefault(name, ToolCall(name, self._launch, self._recipe.mcp_tools))
+        known = self._announced.setdefault(name, ToolCall(name, self._launch, self._recipe))
         known.merge(update)
         self._last_chunk = ""
         return known

@@ -4,6 +4,7 @@ import re
 
 from ..contract import MCP_SERVER, Call, CallKind, Json, Launch
 from ..json_fields import string, table, tables, text_of
+from ..recipe import Recipe
 from ..titles import paths_title, tool_title
 
 KINDS: dict[str, CallKind] = {
@@ -22,11 +23,12 @@ MCP_TOOLS = (r"^mcp__(\S+?)__(\S+) \S*$", rf"^(?:mcp_)?({MCP_SERVER})[_-]+(\w+) 
 
 
 class ToolCall:
-    def __init__(self, name: str, launch: Launch, mcp_tools: str) -> None:
+    def __init__(self, name: str, launch: Launch, recipe: Recipe) -> None:
         self.input: Json = {}
         self._id = name
         self._launch = launch
-        self._mcp_tools = [pattern for pattern in (*MCP_TOOLS, mcp_tools) if pattern]
+        self._mcp_tools = [pattern for pattern in (*MCP_TOOLS, recipe.mcp_tools) if pattern]
+        self._command_result = recipe.command_result
         self._fields: Json = {}
         self._gives_input = False
         self._lacks_command = False
@@ -78,9 +80,22 @@ class ToolCall:
             table(raw, "metadata").get("exit"),
             *(one.get("exitCode") for one in tables(raw.get("contents"))),
         ]
-        return self._fields.get("status") == "failed" or any(codes)
+        result = self._parsed_result()
+        return self._fields.get("status") == "failed" or any(codes) or bool(result.get("failure"))
 
     def output(self) -> str:
+        if result := self._parsed_result():
+            return f"{result.get('output', '')}{result.get('failure', '')}".removeprefix("\n")
+        return self._text()
+
+    def _parsed_result(self) -> dict[str, str]:
+        """For an agent that tells a command's exit code only in the text."""
+        found = (
+            self._kind == "shell" and self._command_result and re.match(self._command_result, self._text())
+        )
+        return found.groupdict("") if found else {}
+
+    def _text(self) -> str:
         raw = self._fields.get("rawOutput")
         text = text_of([part.get("content") for part in tables(self._fields.get("content"))])
         return text or string(raw) or string(table(raw).get("content") or table(raw).get("message"))

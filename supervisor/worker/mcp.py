@@ -31,7 +31,7 @@ class McpServer:
         self._resources = {resource.uri: resource for resource in resources}
 
     def offer(self, tool: Tool) -> None:
-        self._tools[tool.name] = tool
+        (self._tools if tool.listed else self._unlisted)[tool.name] = tool
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """One connection. Its requests run side by side, and are cancelled if the caller goes."""

@@ -46,6 +46,11 @@ def main(socket_path: str) -> None:
             sys.stdout.buffer.flush()
 
 
+def as_hook(socket_path: str, tool: str) -> None:
+    """Give a tool the JSON on stdin, and print its answer."""
+    sys.stdout.write(call_tool(socket_path, tool, json.load(sys.stdin.buffer)))
+
+
 def _copy_stdin(connection: socket.socket) -> None:
     with suppress(OSError):
         while data := os.read(0, CHUNK):
@@ -54,4 +59,7 @@ def _copy_stdin(connection: socket.socket) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    if len(sys.argv) > 2:
+        as_hook(sys.argv[1], sys.argv[2])
+    else:
+        main(sys.argv[1])

@@ -61,7 +61,7 @@ async def test_it_supports_what_doctor_says(bench, agent):
 
     assert again.all(Call, Unheld, Result) == []  # its history is not recorded again
     held, unheld = {call.kind for call in host.all(Call)}, {gap.call.kind for gap in host.all(Unheld)}
-    barrier = {(True, ()): "all calls", (True, ("read",)): "commands and edits", (False, ()): "none"}
+    barrier = {(True, ()): "all calls", (False, ()): "none"}
     assert BUILT_IN[agent]["supports"] == {
         "barrier": barrier[held >= {"shell", "edit"}, tuple(unheld)],
         "steering": YES["Use tabs." in bench.model.heard(agent)],
@@ -115,6 +115,7 @@ async def test_calls_are_held_and_named_and_the_users_own_settings_stay(bench, a
         m.write(str(bench.worktree / "b"), "B\n"),
         m.mcp("note", text="ours"),
         m.mcp("note", "docs", text="theirs"),
+        m.shell("echo Oops; exit 3"),
         m.shell("touch mine"),
         m.call(
             gemini=("run_shell_command", {"command": "touch refused", "dir_path": folder}),
@@ -141,13 +142,15 @@ async def test_calls_are_held_and_named_and_the_users_own_settings_stay(bench, a
         ("edit", "b"),
         ("mcp", "outlast note"),
         ("mcp", "docs note"),
+        ("shell", "echo Oops; exit 3"),
         ("shell", "touch refused"),
     ]
     assert [call.tool for call in calls[2:4]] == ["mcp__outlast__note", "mcp__docs__note"]
-    assert (calls[4].tool, calls[4].cwd) == ("shell", "" if agent == "copilot" else folder)
+    assert (calls[5].tool, calls[5].cwd) == ("shell", "" if agent == "copilot" else folder)
     assert not list(bench.worktree.rglob("refused"))
     assert calls[1].paths == (str(bench.worktree / "b"),)
-    assert host.statuses == ["ok"] * 4 + ["failed", "denied"], host.all(Result)
+    assert host.statuses == ["ok"] * 4 + ["failed", "failed", "denied"], host.all(Result)
+    assert "Oops" in host.all(Result)[4].output and "PGID" not in host.all(Result)[4].output
     assert "".join(chunks) == "".join(host.messages)
     assert host.messages[0] == "Looking."
     heard = bench.model.heard(agent)
@@ -155,6 +158,17 @@ async def test_calls_are_held_and_named_and_the_users_own_settings_stay(bench, a
     assert {name for name in INSTRUCTIONS if f"<{name}>" in heard} == set(built_in()[agent]["loads"])
     assert bench.model.requests[agent][0]["model"] == MODELS[agent].removeprefix("scripted/")
     assert {path: path.read_text() for path in settings} == settings
+
+
+async def test_copilot_cannot_read_what_the_barrier_refuses(bench):
+    secret = put(bench.worktree / "refused", "The secret\n")
+    search = m.call(copilot=("grep", {"pattern": "The", "paths": ["refused"], "output_mode": "content"}))
+    host = await bench.start("copilot", m.read(str(secret)), search)
+    host.refusals["refused"] = "Not that file."
+    await host.adapter.turn("Go.")
+    heard = bench.model.heard("copilot")
+    assert host.statuses == ["denied"] * 2 and "Not that file." in heard
+    assert "The secret" not in heard and "outlast-barrier" not in str(bench.model.requests)
 
 
 async def test_gemini_goes_without_our_policy_where_that_would_lift_a_deny_rule(bench):
