@@ -93,7 +93,7 @@ class ScratchRunner:
     def run(self, command: Sequence[str], subfolder: str, limit: float) -> CommandResult:
         """Run a command. The files that it leaves are removed, unless git ignores them."""
         with self._checkout.tidying():
-            return self._run(command, ensure_folder(self._root, subfolder), limit)
+            return self._run(self._repointer.arguments(command), ensure_folder(self._root, subfolder), limit)
 
     def tear_down(self) -> list[str]:
         """Run the teardown if a set-up has run, and return notices."""

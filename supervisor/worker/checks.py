@@ -74,13 +74,19 @@ class CommandsWork:
             e.StepOpened(kind="check", title=self._command, status="running", call=CHECK_CALL)
         )
         cwd = self._context.ensure_folder(folder)
-        code, output = await attempt.shell(command, cwd, call=CHECK_CALL)
+        code, output = await attempt.shell(await self._repointed(command), cwd, call=CHECK_CALL)
         await recorder.checkpoint(
             e.StepClosed(call=CHECK_CALL, status="failed" if code else "ok", text=output), made_by="command"
         )
         attempt.running_calls.discard(CHECK_CALL)
         await self._limits.record_refusals(output, cwd)
         return code
+
+    async def _repointed(self, command: str) -> str:
+        """A set-up that names the checkout means it, as in `cp ~/shop/.env .`."""
+        if self._order.failure == "setup":
+            return command
+        return await asyncio.to_thread(self._context.programs.repointer.command, command)
 
     async def _passes_on_base(self, base: m.BaseTrial, folder: str, command: str) -> bool | None:
         """Try a check that has failed on the base commit too. None if the base could not be set up."""
@@ -123,6 +129,7 @@ class CommandsWork:
             if code:
                 passes, output = None, f"The set-up failed there.\n{output}"
             else:
+                command = await self._repointed(command)
                 code, output = await shell(command, ensure_folder(top, folder), access, BASE_CALL, **env)
                 passes = code == 0
             if base.teardown:

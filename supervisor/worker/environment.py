@@ -4,15 +4,15 @@ import os
 import re
 import shlex
 import socket
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from ..core.checkpoint import JobPaths
 from ..system import python
 from ..system.git import LOCATION_VARIABLES
+from ..workspace.checkout_paths import CheckoutPaths
 from ..workspace.pushes import blocked_push_env
-from .checkout_paths import CheckoutPaths
 from .job_python import JobPython, is_virtualenv
 
 # Nobody is there to page, edit or type a password, so whatever wants that ends at once.
@@ -65,7 +65,7 @@ class Repointer:
 
     def __init__(self, paths: JobPaths) -> None:
         self._paths = paths
-        self._checkout = CheckoutPaths(paths)
+        self._checkout = CheckoutPaths(paths.repo, paths.worktree, paths.folder)
 
     def apply(self, env: Mapping[str, str], *, users_programs: bool = False) -> dict[str, str]:
         """Call this for each program: what the set-up or the agent has made in the worktree counts.
@@ -80,6 +80,8 @@ class Repointer:
         ours["PATH"] = os.pathsep.join(dict.fromkeys([*first, *self._search_path(env)]))
         imports = ours["PYTHONPATH"].split(os.pathsep) if ours.get("PYTHONPATH") else []
         ours["PYTHONPATH"] = os.pathsep.join([str(self._python.startup_folder), *imports])
+        if self._python.is_project:
+            ours |= self._python.user_site_variables(env.get("PYTHONUSERBASE", ""))
         if (theirs := env.get("VIRTUAL_ENV")) and self._is_users_virtualenv(Path(theirs)):
             own = self._checkout.counterpart(theirs)
             ours["VIRTUAL_ENV"] = str(
@@ -89,6 +91,13 @@ class Repointer:
             own = self._checkout.counterpart(target) or Path(self._paths.worktree, ".venv")
             ours["UV_PROJECT_ENVIRONMENT"] = str(own)
         return ours
+
+    def command(self, shell_text: str) -> str:
+        """Point a check at the worktree, where it names the checkout, as `--check "pytest $PWD/tests"` does."""
+        return self._checkout.repoint_command(shell_text)
+
+    def arguments(self, words: Sequence[str]) -> list[str]:
+        return [self._checkout.repoint_all(word) for word in words]
 
     def _search_path(self, env: Mapping[str, str]) -> list[str]:
         """The job's version of a folder goes before the user's, even if the job has yet to make it."""
@@ -101,6 +110,8 @@ class Repointer:
                 folders.append(str(own))
             if Path(folder).name == "bin" and self._is_users_virtualenv(Path(folder).parent):
                 folders.append(str(self._python.layer_over(Path(folder).parent) / "bin"))
+            elif self._python.is_project and (launchers := self._python.launchers_for(folder)):
+                folders.append(str(launchers))
             folders.append(self._checkout.repoint(folder))
         return folders
 

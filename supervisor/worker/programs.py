@@ -37,7 +37,7 @@ class ProgramRunner:
         self.sandbox = JobSandbox(Home.find(), job.place, enabled=job.sandboxed, write=job.writable)
         self._job = job
         self._recorder = recorder
-        self._repointer = Repointer(job.place)
+        self.repointer = Repointer(job.place)
 
     @cached_property
     def env(self) -> dict[str, str]:
@@ -48,11 +48,11 @@ class ProgramRunner:
     @contextmanager
     def pointed_at(self, scratch: JobPaths) -> Generator[None]:
         """Meanwhile, give programs an environment that leads to a scratch checkout."""
-        usual, self._repointer = self._repointer, Repointer(scratch)
+        usual, self.repointer = self.repointer, Repointer(scratch)
         try:
             yield
         finally:
-            self._repointer = usual
+            self.repointer = usual
 
     async def start(
         self,
@@ -115,7 +115,7 @@ class ProgramRunner:
         if access.outside or access.own_sandbox:  # the job can write to folders on its own PATH
             command = [shutil.which(command[0], path=env["PATH"]) or command[0], *command[1:]]
         users_programs = access.users_programs and self.sandbox.enabled
-        env = await asyncio.to_thread(self._repointer.apply, env, users_programs=users_programs)
+        env = await asyncio.to_thread(self.repointer.apply, env, users_programs=users_programs)
         _require_installed(command[0], folder, env)
         command, env = await asyncio.to_thread(self.sandbox.wrap, command, env, access)
         child = await Child.start(command, folder, env, merge_stderr=merge_stderr)

@@ -92,12 +92,12 @@ def point_at_job(checkout: str, worktree: str, user_base: str) -> None:
     sys.meta_path[:] = [finder, *others]  # pyright: ignore[reportCallIssue, reportArgumentType]
 
 
-def run_next_sitecustomize() -> None:
-    """Run the `sitecustomize` that ours hides, if there is one."""
-    elsewhere = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
-    spec = PathFinder.find_spec("sitecustomize", elsewhere)
+def run_hidden(name: str, ours: str) -> None:
+    """Run the `sitecustomize` or `usercustomize` that the file `ours` hides, if there is one."""
+    elsewhere = [entry for entry in sys.path if entry != os.path.dirname(ours)]
+    spec = PathFinder.find_spec(name, elsewhere)
     if spec and spec.loader:
-        module = sys.modules["sitecustomize"] = module_from_spec(spec)
+        module = sys.modules[name] = module_from_spec(spec)
         spec.loader.exec_module(module)
 
 

@@ -7,6 +7,9 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
+from ..core.caches import has_tools_name
+from ..core.checkpoint import path_text
+from .checkout_paths import CheckoutPaths
 from .files import TEMP_FILE
 from .folders import files_under
 from .paths import folders_of, is_under
@@ -14,7 +17,10 @@ from .paths import folders_of, is_under
 LARGEST_LINKED_FOLDER = 5_000_000_000  # bytes; a link to more, such as a data set, stays a link
 # Installers write the checkout's path into these: scripts, and Python's editable installs.
 INSTALLED_FILE = re.compile(rb"(^|/)\.?bin/[^/]+$|/site-packages/([^/]+\.(pth|egg-link)|__editable__[^/]+)$")
-LARGEST_INSTALLED_FILE = 1_000_000  # bytes
+# An agent's own settings stay as they are: a deny rule must go on covering the checkout, and a hook must stay the
+# user's. They lie in hidden folders, or have these names.
+AGENTS_FILE = re.compile(rb"(^|/)(\.[^/]+/|(\.mcp\.json|opencode\.jsonc?|\.aider[^/]*)$)")
+LARGEST_REPOINTED_FILE = 1_000_000  # bytes
 
 
 @dataclass(frozen=True)
@@ -112,11 +118,19 @@ class CopyPlan:
 
 
 def repointed_content(source: bytes, path: bytes, checkout: bytes, root: bytes) -> bytes | None:
-    """Return an installed file's text with the worktree in place of the checkout. None if it needs no change."""
-    if not INSTALLED_FILE.search(path) or os.path.getsize(source) > LARGEST_INSTALLED_FILE:
+    """Return a file's text with the worktree in place of the checkout. None if it needs no change."""
+    is_installed = INSTALLED_FILE.search(path)
+    is_setting = not AGENTS_FILE.search(path) and not has_tools_name(path_text(path))
+    if not (is_installed or is_setting) or os.path.getsize(source) > LARGEST_REPOINTED_FILE:
         return None
     with open(source, "rb") as file:
         content = file.read()
-    top = rb"(?<![\w./-])" + re.escape(checkout[:-1]) + rb"""(?![^/\s:"'])"""
-    repointed, count = re.subn(top, lambda _: root[:-1], content)
-    return repointed if count and b"\0" not in content else None
+    if b"\0" in content or os.path.basename(checkout[:-1]) not in content:
+        return None
+    if is_installed:
+        top = rb"(?<![\w./-])" + re.escape(checkout[:-1]) + rb"""(?![^/\s:"'])"""
+        repointed = re.sub(top, lambda _: root[:-1], content)
+    else:  # such as `.env`, whose paths are treated as those in variables are
+        paths = CheckoutPaths(os.fsdecode(checkout), os.fsdecode(root))
+        repointed = os.fsencode(paths.repoint_all(os.fsdecode(content)))
+    return None if repointed == content else repointed

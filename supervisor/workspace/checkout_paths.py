@@ -2,25 +2,27 @@
 
 import os
 import re
+import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from ..core.checkpoint import JobPaths
 from ..system.git import GitError, git
 
 # What lies here is made from the checkout's code, so it must not stand in for the job's.
 BUILD_FOLDERS = {"build", "_build", ".build", "dist", "out", "target", "zig-out"}
 # A path begins a value, or follows a separator, an option such as -I, or a scheme such as sqlite:///.
 BEFORE_PATH = r"""^|[\s:;,='"(]|(?:^|\s)-\w|:///*?"""
-REST_OF_PATH = r"""[^\s:;,'"?)]*"""
+REST_OF_PATH = r"""[^\s:;,'"?)&|<>]*"""
+HOME = re.compile(r"(?:~|\$HOME|\$\{HOME\})(?=/)")
 
 
 class CheckoutPaths:
-    def __init__(self, paths: JobPaths) -> None:
-        self._checkout, self._worktree = Path(os.path.realpath(paths.repo)), Path(paths.worktree)
-        self._own = [Path(os.path.realpath(folder)) for folder in (paths.worktree, paths.folder)]
+    def __init__(self, checkout: str, worktree: str, *own: str) -> None:
+        """`own` are the job's other folders. They may lie in the checkout, and are no part of it."""
+        self._checkout, self._worktree = Path(os.path.realpath(checkout)), Path(worktree)
+        self._own = [Path(os.path.realpath(folder)) for folder in (worktree, *own)]
         # The checkout is spelled out, since it may have a space.
-        start = rf"{re.escape(str(self._checkout))}|/(?!/)"
+        start = rf"{re.escape(str(self._checkout))}|{HOME.pattern}|/(?!/)"
         self._path = re.compile(rf"({BEFORE_PATH})((?:{start}){REST_OF_PATH})")
         self._tracked: dict[Path, bool] = {}
 
@@ -35,19 +37,33 @@ class CheckoutPaths:
 
     def repoint(self, path: str) -> str:
         """Return the path that the job uses. What only the checkout has, such as a key or a tool, stays there."""
-        ours = self.counterpart(path)
+        theirs = os.path.expanduser("~" + path[home.end() :]) if (home := HOME.match(path)) else path
+        ours = self.counterpart(theirs)
         if not ours:
             return path
         relative = ours.relative_to(self._worktree)
-        if os.path.lexists(ours) or not os.path.lexists(path) or self._is_code(relative):
+        if os.path.lexists(ours) or not os.path.lexists(theirs) or self._is_code(relative):
             return f"{ours}/" if path.endswith("/") else str(ours)
         return path
 
     def repoint_all(self, value: str) -> str:
-        """Repoint every path in a variable's value."""
+        """Repoint every path in a variable's value or a file's text."""
         if os.path.isabs(value) and os.path.lexists(value):
             return self.repoint(value)
         return self._path.sub(lambda found: found[1] + self.repoint(found[2]), value)
+
+    def repoint_command(self, command: str) -> str:
+        """Repoint every path in shell text, where the worktree's own path may need quotes."""
+        top = str(self._worktree)
+
+        def repointed(found: re.Match[str]) -> str:
+            ours = self.repoint(found[2])
+            if ours == found[2] or shlex.quote(top) == top:
+                return found[1] + ours
+            quote = _open_quote(command[: found.start(2)])
+            return found[1] + quote + shlex.quote(top) + quote + ours.removeprefix(top)
+
+        return self._path.sub(repointed, command)
 
     def linked_programs(self, search_path: list[str]) -> dict[str, Path]:
         """Return the worktree's version of each program that is a link to the checkout's code, as `npm link` makes."""
@@ -79,3 +95,12 @@ class CheckoutPaths:
                 )
             self._tracked[relative] = bool(listed)
         return self._tracked[relative]
+
+
+def _open_quote(shell_text: str) -> str:
+    """Return the quote that is open at the end of the text, if any."""
+    for quote in ("", '"'):
+        with suppress(ValueError):
+            shlex.split(shell_text + quote)
+            return quote
+    return "'"
