@@ -65,7 +65,7 @@ class Client:
 
     def __init__(self, home: Home, env: Mapping[str, str] = os.environ, *, force: bool = False) -> None:
         self.home = home
-        self._force = force
+        self.force = force
         self._checkouts_followed = False
         # A relative OUTLAST_HOME would mean another folder to an agent in its worktree.
         self.env = {**env, "OUTLAST_HOME": str(home.state)} if env.get("OUTLAST_HOME") else env
@@ -134,7 +134,7 @@ class Client:
         self._follow_moved_checkouts()
         user = unicode(self.env.get("USER") or _user_name())
         with self._connect() as link, suppress(ConnectionError):
-            link.write(encode(command, Caller(user=user, env=self.env, force=self._force)))
+            link.write(encode(command, Caller(user=user, env=self.env, force=self.force)))
             link.flush()
             line = link.readline()
             if line.endswith(b"\n"):

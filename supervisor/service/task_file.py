@@ -7,7 +7,7 @@ from ..core import requests
 from ..protocol.task_file import read_task
 from ..protocol.text import digest
 from ..protocol.types import TASK_LIMIT, Refusal, require_size
-from ..system.secrets import Mask
+from ..system.secrets import mask_for_words
 from .live_job import LiveJob
 
 
@@ -24,7 +24,8 @@ class TaskFileWatcher:
         text = self._read_if_touched(Path(job.plan.source.path))
         if text is None:
             return False
-        events = requests.task_seen(job, Mask(self._live.env)(text), digest(text))
+        mask = mask_for_words(self._live.env, job.plan.place.repo)
+        events = requests.task_seen(job, mask(text), digest(text))
         self._live.append(events)
         return bool(events)
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .reader import Reader
+from ..core.checkpoint import Entry
+from .reader import Reader, parse_entry
 
 
 class EventRow(NamedTuple):
@@ -37,6 +38,15 @@ def blobs(reader: Reader, job: int) -> Iterator[BlobRow]:
 
     sql = f"SELECT DISTINCT blob FROM ({BLOBS_IN_USE}) WHERE job = ? ORDER BY blob"
     return (BlobRow(blob, data) for (blob,) in reader.db.execute(sql, (job,)) if (data := reader.blob(blob)))
+
+
+def first_versions(reader: Reader, job: int, blob: str) -> dict[str, Entry]:
+    """The paths that have ever had this content, each with what the base has there."""
+    sql = """SELECT path, before, min(step) FROM changes WHERE job = :job AND path IN
+        (SELECT path FROM changes WHERE job = :job AND (instr(after, :blob) OR instr(before, :blob))) GROUP BY path"""
+    return {
+        path: parse_entry(before) for path, before, _ in reader.db.execute(sql, {"job": job, "blob": blob})
+    }
 
 
 def landed_commits(reader: Reader, job: int) -> list[str]:

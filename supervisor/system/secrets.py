@@ -74,6 +74,10 @@ class Mask:
         bare = _COLOUR.sub("", masked)
         return hidden if (hidden := self._hide(bare)) != bare else masked
 
+    def count(self, text: str) -> int:
+        """How many secrets the text holds that are not masked."""
+        return self(text).count("[masked") - text.count("[masked")
+
     def so_far(self, text: str) -> str:
         """Mask a text that is still growing, and hold back an end that may be the start of a secret."""
         masked = self(_UNFINISHED_COLOURS.sub("", text))
@@ -129,14 +133,22 @@ def stored_variables(repo: Path, *folders: Path) -> list[dict[str, str]]:
 
     They are read only so that they can be masked.
     """
+    return _env_files({repo, *folders}) + [{"REMOTE_URL": url} for url in _remote_urls(repo)]
+
+
+def mask_for_words(env: Mapping[str, str], repo: str) -> Mask:
+    """The mask for what a person writes to a job, who may paste from a .env file. It runs no git."""
+    return Mask(env, *_env_files({Path(repo)}))
+
+
+def _env_files(folders: set[Path]) -> list[dict[str, str]]:
     paths = {
         folder / path
-        for folder in {repo, *folders}
+        for folder in folders
         for pattern in (".env*", "*.env*", "*/.env*", "*/*.env*")
         for path in glob.glob(pattern, root_dir=folder)
     }
-    variables = [each for path in sorted(paths) if is_env_file(path.name) for each in _read_env_file(path)]
-    return variables + [{"REMOTE_URL": url} for url in _remote_urls(repo)]
+    return [each for path in sorted(paths) if is_env_file(path.name) for each in _read_env_file(path)]
 
 
 def is_env_file(name: str) -> bool:

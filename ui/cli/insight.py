@@ -242,27 +242,32 @@ def label(job: int, origin: Origin, as_json: bool) -> None:
     show_default=True,
 )
 @click.option("-o", "--output", type=click.Path(dir_okay=False, allow_dash=True), metavar="FILE", default="-")
+@options.yes
 @options.as_json
 def export(job: int, form: ExportFormat, output: str, as_json: bool) -> None:
     """Write a job's trace as JSONL or ATIF, a report in Markdown, or all of it as a bundle.
 
-    `outlast import` takes a bundle into another clone. Unlike the other formats it is not masked, so it can
-    hold secrets.
+    `outlast import` takes a bundle into another clone. Unlike the other formats it cannot be masked, so it
+    asks first if it finds a secret.
     """
     from ...supervisor.client import insight
     from ...supervisor.protocol.insight import ExportedText
+    from .sending import confirmed
 
-    client = options.client()
     if output != "-":
-        exported = insight.export_file(client, job, form, output, replace=True)
+        exported = confirmed(
+            lambda client: insight.export_file(client, job, form, output, replace=True), "Export"
+        )
         print_notices(exported.notices)
         _print(exported, as_json, lambda file: click.echo(literal(file.text)))
     elif form == "bundle":
         if as_json or sys.stdout.isatty():
             raise click.UsageError(f"A bundle is not text. Give -o FILE, such as -o job-{job}.bundle")
-        print_notices(insight.export_bundle(client, job, sys.stdout.buffer))
+        print_notices(
+            confirmed(lambda client: insight.export_bundle(client, job, sys.stdout.buffer), "Export")
+        )
     else:
-        with client.snapshot() as snapshot:
+        with options.client().snapshot() as snapshot:
             pieces = insight.export_text(snapshot, job, form)
             if as_json and form != "atif":  # which is JSON already
                 print_json(ExportedText(job=job, format=form, text="".join(pieces)))

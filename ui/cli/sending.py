@@ -1,14 +1,19 @@
 """Sending a command to the supervisor, and printing what came of it."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import click
 
-from ...supervisor.client.client import Sent
+from ...supervisor.client.client import Client, Sent
 from ...supervisor.protocol.commands import Command, JobCommand, RequestCommand
 from ...supervisor.protocol.text import literal
 from ...supervisor.protocol.types import NeedsConfirmation, Refusal
 from . import options
 from .outcome import print_outcome
 from .output import print_jobs, print_notices
+
+T = TypeVar("T")
 
 HAPPENED = {
     "kill": "Stopped",
@@ -36,7 +41,7 @@ HAPPENED = {
 def send(command: Command, action: str = "Go ahead") -> Sent:
     """Send a command and print its notices. If it needs a confirmation, the person is asked about `action`."""
     _require_subject(command)
-    sent = _send_confirmed(command, action)
+    sent = confirmed(lambda client: client.send(command), action)
     print_notices(sent.notices)
     return sent
 
@@ -64,13 +69,14 @@ def _require_subject(command: Command) -> None:
             snapshot.request(command.request)
 
 
-def _send_confirmed(command: Command, action: str) -> Sent:
+def confirmed(act: Callable[[Client], T], action: str) -> T:
+    """Do something, and if that needs a confirmation, ask for it and do it again."""
     client = options.client()
     if options.said_yes():
         client = client.forced()
     while True:  # a landing asks again if a doubt has come up since the question
         try:
-            return client.send(command)
+            return act(client)
         except NeedsConfirmation as warning:
             if options.said_yes() or not options.on_terminal():
                 again = " again" if options.said_yes() else ""

@@ -6,6 +6,7 @@ from typing import Any
 
 from ...core import commands
 from ...protocol import commands as c
+from ...store import requests
 from .. import moved_checkouts
 from ..jobs import Jobs
 from ..runner import JobRunner
@@ -35,7 +36,7 @@ async def handle(jobs: Jobs, command: c.Command, caller: c.Caller) -> c.Reply:
     if isinstance(command, c.JobCommand):
         await moved_checkouts.follow(jobs.runner(command.job).live)
     handler = HANDLERS.get(type(command), _decide_in_core)
-    runners = await handler(context, _with_masked_texts(context, command))
+    runners = await handler(context, await _with_masked_texts(context, command))
     for runner in runners:
         await runner.worker.pass_on_feedback()
         await runner.settled()
@@ -60,13 +61,24 @@ async def _ping(context: CommandContext, command: c.Ping) -> list[JobRunner]:
     return []
 
 
-def _with_masked_texts(context: CommandContext, command: c.Command) -> c.Command:
+async def _with_masked_texts(context: CommandContext, command: c.Command) -> c.Command:
     texts = {
-        field.name: context.masked(text, field.metadata[c.MASKED])
+        field.name: context.masked(text, field.metadata[c.MASKED], await _repo_of(context, command))
         for field in fields(command)
         if c.MASKED in field.metadata and (text := getattr(command, field.name)) is not None
     }
     return replace(command, **texts)
+
+
+async def _repo_of(context: CommandContext, command: c.Command) -> str:
+    if isinstance(command, c.Run | c.AddLesson):
+        return command.repo
+    if isinstance(command, c.RequestCommand):
+        job = (await context.read(lambda reader: requests.one(reader, command.request))).job
+    else:
+        assert isinstance(command, c.JobCommand)
+        job = command.job
+    return context.jobs.runner(job).job.plan.place.repo
 
 
 HANDLERS: dict[type[c.Command], Handler] = {

@@ -16,7 +16,7 @@ from ...settings import config, planning, trust
 from ...settings.config import Settings
 from ...store.reader import Reader
 from ...system import branches
-from ...system.secrets import Mask
+from ...system.secrets import mask_for_words
 from ..jobs import Jobs
 from ..runner import JobRunner
 
@@ -43,9 +43,9 @@ class CommandContext:
         runner.apply(decided.events)
         return runner
 
-    def masked(self, text: str, what: str) -> str:
+    def masked(self, text: str, what: str, repo: str) -> str:
         """A person's words, fit to be stored."""
-        masked = Mask(self.env)(require_size(TASK_LIMIT, what, text))
+        masked = mask_for_words(self.env, repo)(require_size(TASK_LIMIT, what, text))
         if masked != text:
             self.notices.append(
                 f"A secret in the {what} was masked. Give the agent its variable's name instead."

@@ -30,7 +30,9 @@ async def run(context: CommandContext, command: c.Run) -> list[JobRunner]:
     comments: list[strangers.MaskedRemark] = []
     if command.issue is not None:
         goal, source, comments = await trackers.read_task(settings, command.issue, command.repo, context.env)
-    command, story = await _after_parents(context, replace(command, goal=context.masked(goal, "task")))
+    command, story = await _after_parents(
+        context, replace(command, goal=context.masked(goal, "task", command.repo))
+    )
     plans: list[Plan] = []
     for agent in (command.agent, *command.rivals):  # no job is made unless all can be
         own = replace(command, agent=agent)
