@@ -1,4 +1,4 @@
-"""The ignored files that need no keeping, since a tool makes them again: packages, caches and build output."""
+"""The ignored files that are no work of the job's, since a tool makes them again: packages, caches and build output."""
 
 import re
 from fnmatch import translate
@@ -18,17 +18,21 @@ NAMES = """
     .devenv *.o *.a *.so *.dylib *.dll *.exe *.class *.beam *.dSYM *.gcda *.gcno a.out
     .*cache .aider* .DS_Store Thumbs.db *.swp *.pid
 """
-# These are a tool's too, unless they lie among source files, where an ignore rule catches them by mistake.
+# These are most often a tool's, unless they lie among source files, where an ignore rule catches them by mistake.
 PLAIN_WORDS = frozenset({"build", "dist", "target", "vendor", "deps", "coverage", "cache"})
 SOURCE_FOLDERS = frozenset({"src", "lib", "internal", "pkg", "cmd"})
 
 _NAME = re.compile("|".join(map(translate, [*NAMES.split(), *LOCKFILES])))
 
 
+def has_tools_name(path: str) -> bool:
+    """Only these are deleted without a copy."""
+    return any(map(_NAME.match, path.split("/")))
+
+
 def is_cache(path: str, *, by_editor: bool = False) -> bool:
-    """`by_editor` says that an agent's editing tool made the path, which no build uses."""
-    parts = path.split("/")
-    if any(map(_NAME.match, parts)):
+    """No landing asks about these. `by_editor` says that an agent's editing tool made the path, which no build uses."""
+    if has_tools_name(path):
         return True
-    first = next((part for part in parts if part in PLAIN_WORDS or part in SOURCE_FOLDERS), None)
+    first = next((part for part in path.split("/") if part in PLAIN_WORDS or part in SOURCE_FOLDERS), None)
     return first in PLAIN_WORDS and not by_editor

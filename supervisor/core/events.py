@@ -93,6 +93,13 @@ class TornDown(Model):
     worker: str = LOCAL
 
 
+class WorktreesLeft(Model):
+    """The workers that could not be reached to remove the job's worktree."""
+
+    type: Literal["worktrees_left"] = "worktrees_left"
+    workers: tuple[str, ...]
+
+
 class WorkerChosen(Model):
     """Where its attempts run from now on."""
 
@@ -470,6 +477,7 @@ Event = Annotated[
     | WorktreePrepared
     | SetupChanged
     | TornDown
+    | WorktreesLeft
     | WorkerChosen
     | HostChosen
     | RoomWanted

@@ -84,6 +84,8 @@ def _changed(job: Job, event: e.Event) -> Job:
         case e.TornDown():
             due = tuple(worker for worker in job.teardown_due if worker != event.worker)
             return replace(job, set_up_on=None, teardown_due=due)
+        case e.WorktreesLeft():
+            return replace(job, worktrees_left=event.workers)
         case e.WorkerChosen():
             return replace(job, worker=event.worker, host=None, room_wanted=None, conversation=None)
         case e.HostChosen():
@@ -213,6 +215,7 @@ def _copied(job: Job) -> Job:
         room_wanted=None,
         files_on=LOCAL,
         stale_worktrees={},
+        worktrees_left=(),
         set_up_on=None,
         teardown_due=(),
         attempt=None,

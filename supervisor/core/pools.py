@@ -91,3 +91,8 @@ def pod_released(pod: str, notices: Sequence[str]) -> list[e.Event]:
 def pod_kept(pod: str, why: str) -> list[e.Event]:
     text = f"The pod {pod} is left: {why.rstrip('.')}. `outlast gc` tries again."
     return [notice(text, text, ok=False)]
+
+
+def spare_copies_begin(folder: str) -> list[e.Event]:
+    text = f"What the agent writes there and no checkpoint holds is copied to {folder}"
+    return [notice(text, text)]

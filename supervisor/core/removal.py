@@ -84,8 +84,17 @@ def is_over(job: Job) -> bool:
     return bool(job.landed) or job.plan.workflow.read_only
 
 
-def cleared(notices: list[str]) -> list[e.Event]:
-    return [notice("removed the worktree", "\n".join(notices)), e.OperationSet(operation=None)]
+def cleared(notices: list[str], left: tuple[str, ...] = (), was_left: tuple[str, ...] = ()) -> list[e.Event]:
+    """`left` names the workers that could not be reached. Another try in vain is no news."""
+    removed, over = notice("removed the worktree", "\n".join(notices)), e.OperationSet(operation=None)
+    if left != was_left:
+        return [removed, e.WorktreesLeft(workers=left), over]
+    return [over] if left else [removed, over]
+
+
+def left_on(job: Job, worker: str, why: str) -> str:
+    again = " `outlast gc` tries again." if job.operation and job.operation.kind == "clear" else ""
+    return f"The worktree on {worker} is left, under remote/ in its state folder: {why}.{again}"
 
 
 def _only_copies(change: JobChange, *, has_worktree: bool) -> list[LeftOut]:

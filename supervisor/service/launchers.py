@@ -34,10 +34,15 @@ def settings_of(live: LiveJob, name: str) -> WorkerSettings | None:
     return _find(live, name)[0]
 
 
+def is_cluster(live: LiveJob, name: str) -> bool:
+    settings = settings_of(live, name)
+    return bool(settings and settings.kubernetes)
+
+
 def went_with_its_pod(live: LiveJob, name: str) -> bool:
     """Whether the job's worktree on that worker is no more."""
-    settings, lease = settings_of(live, name), live.shared.pools.leases.get(live.job.id)
-    return bool(settings and settings.kubernetes and not (lease and lease.pool == name))
+    lease = live.shared.pools.leases.get(live.job.id)
+    return is_cluster(live, name) and not (lease and lease.pool == name)
 
 
 def _find(live: LiveJob, name: str) -> tuple[WorkerSettings | None, str | None]:

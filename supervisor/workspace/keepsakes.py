@@ -2,14 +2,17 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+import stat
+from collections.abc import Sequence
 from contextlib import suppress
 
-from ..core.caches import is_cache
+from ..core.caches import has_tools_name
 from ..core.checkpoint import JobPaths, path_text
-from .folders import is_folder
 
 Period = tuple[float, float]
+
+# By these a tool says that it can make the whole folder again: see https://bford.info/cachedir and PEP 405.
+CACHE_MARKS = frozenset({b"CACHEDIR.TAG", b"pyvenv.cfg"})
 
 
 def saved_by_hand(job: JobPaths, ignored: Sequence[bytes], commands_ran: Sequence[Period]) -> list[bytes]:
@@ -17,13 +20,11 @@ def saved_by_hand(job: JobPaths, ignored: Sequence[bytes], commands_ran: Sequenc
 
     A checkpoint names an ignored folder once, so it says nothing of what an agent later wrote into one.
     """
-    root, found = os.fsencode(job.worktree) + b"/", list[bytes]()
-    for path in (path for top in ignored for path in _files(root, top)):
-        with suppress(OSError):
-            saved_at = os.lstat(root + path).st_ctime
-            if not any(start <= saved_at <= end for start, end in commands_ran):
-                found.append(path)
-    return found
+    return [
+        path
+        for path, status in files_under(job, ignored)
+        if not any(start <= status.st_ctime <= end for start, end in commands_ran)
+    ]
 
 
 def keep(job: JobPaths, paths: Sequence[bytes], folder: str) -> None:
@@ -35,13 +36,20 @@ def keep(job: JobPaths, paths: Sequence[bytes], folder: str) -> None:
             shutil.copy2(source, copy)
 
 
-def _files(root: bytes, top: bytes) -> Iterator[bytes]:
-    paths = [top]
+def files_under(job: JobPaths, tops: Sequence[bytes]) -> list[tuple[bytes, os.stat_result]]:
+    """List the plain files on or under these paths, but for those that are known to be a tool's.
+
+    That leaves in `build/` and the like, where nothing tells a build's output from a script or a night's results.
+    """
+    root, paths = os.fsencode(job.worktree) + b"/", list(tops)
+    found: list[tuple[bytes, os.stat_result]] = []
     for path in paths:
-        if is_cache(path_text(path)):
+        if has_tools_name(path_text(path)):
             continue
-        if is_folder(root + path):
-            with suppress(OSError):
-                paths += [path + b"/" + name for name in os.listdir(root + path)]
-        elif os.path.isfile(root + path) and not os.path.islink(root + path):
-            yield path
+        with suppress(OSError):
+            status = os.lstat(root + path)
+            if stat.S_ISREG(status.st_mode):
+                found.append((path, status))
+            elif stat.S_ISDIR(status.st_mode) and CACHE_MARKS.isdisjoint(names := os.listdir(root + path)):
+                paths += [path + b"/" + name for name in names]
+    return found
