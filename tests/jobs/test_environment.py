@@ -2,15 +2,18 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from outlast.supervisor.core.checkpoint import JobPaths
 from outlast.supervisor.worker.environment import Repointer
+from outlast.supervisor.workspace import copies, scratch
 
 from ..workspace.job import byte_copy, make_repository, write
 
@@ -123,6 +126,62 @@ except ImportError:
     make_venv(Path(paths.worktree, ".venv"))
     assert sh("command -v python", paths.worktree, ours) == f"{paths.worktree}/.venv/bin/python"
     assert Repointer(paths).apply(env)["VIRTUAL_ENV"] == f"{paths.worktree}/.venv"
+
+
+def test_outside_a_virtual_environment_no_option_or_pythonpath_leads_to_the_checkout(paths, env, tmp_path):
+    """The interpreter is a copy with a site-packages of its own, as conda's and pyenv's are."""
+    library, prefix = Path(sysconfig.get_path("stdlib")), tmp_path / "conda"
+    ours = prefix / "lib" / library.name
+    ours.mkdir(parents=True)
+    for entry in library.iterdir():
+        if entry.name not in ("site-packages", "sitecustomize.py", "__pycache__"):
+            (ours / entry.name).symlink_to(entry)
+    (prefix / "bin").mkdir()
+    shutil.copy(os.path.realpath(sys.executable), prefix / "bin/python3")
+    env |= {"PATH": f"{prefix}/bin:{env['PATH']}", "LD_LIBRARY_PATH": sysconfig.get_config_var("LIBDIR")}
+    sites = "import site; print(site.getsitepackages()[0], site.getusersitepackages(), sep='\\n')"
+    packages, users = map(Path, sh(f'python3 -c "{sites}"', tmp_path, env).splitlines())
+    assert packages.is_relative_to(prefix)
+    write(packages, {"shop.pth": f"{paths.repo}/src\n"})
+    write(users, {"mine.py": "", "usercustomize.py": "print('customized')"})
+    write(Path(paths.repo), {"pyproject.toml": ""})
+    probe = "-c 'import by_path; print(by_path.WHOSE)'"
+    assert sh(f"python3 -I {probe}", paths.worktree, env) == "checkout"
+    env = Repointer(paths).apply(env)
+    for options in ("-I", "-X utf8 -BI", "-Es"):
+        assert sh(f"python3 {options} {probe}", paths.worktree, env) == "job", options
+    for python in ("python3 -E", "PYTHONPATH=. python3", f"PYTHONPATH=. {prefix}/bin/python3"):
+        both = f"{python} {probe} && {python} -c 'import mine'"
+        assert sh(both, paths.worktree, env) == "customized\njob\ncustomized", python
+
+
+def test_a_check_that_names_the_checkout_reads_the_jobs_files(paths, tmp_path):
+    (spaced := tmp_path / "job's files").symlink_to(paths.worktree)
+    (tmp_path / "shop").symlink_to(paths.repo)
+    names = ["'{}/linked.py'", '"{}"/linked.py']
+    commands = [f"cat {name.format(paths.repo)}" for name in names] + [f"cd {tmp_path}/shop&&cat linked.py"]
+    for worktree in (paths.worktree, str(spaced)):
+        repointer = Repointer(replace(paths, worktree=worktree))
+        assert {sh(repointer.command(command), tmp_path, None) for command in commands} == {"WHOSE = 'job'"}
+
+
+def test_paths_in_copied_files_lead_to_the_worktree_but_not_those_in_an_agents_settings(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    ignored = ".env\nlocal.yml\nkey.json\nnew.db\n.claude\n"
+    repo, top = (
+        make_repository(tmp_path / "shop", {"src/a": "", ".gitignore": ignored}),
+        tmp_path / "worktree",
+    )
+    text = "A={0}/src\r\nB='{1}/src/a'\r\nKEY={2}/key.json\r\nDB=sqlite:///{0}/new.db\r\n"
+    theirs, names = text.format(repo, "$HOME/shop", repo), [".env", "local.yml", ".claude/settings.json"]
+    write(repo, dict.fromkeys([*names, "key.json"], theirs.encode()))
+    scratch.make(str(repo), sh("git rev-parse HEAD", repo, None), top, names)
+    ours = text.format(top, top, repo)
+    assert [(top / name).read_bytes().decode() for name in names] == [ours, ours, theirs]
+    (top / "key.json").touch()
+    assert not copies.is_changed(bytes(repo) + b"/", bytes(top) + b"/", b".env")
 
 
 def test_outside_a_virtual_environment_pip_installs_for_the_job_alone(paths, env, tmp_path):
