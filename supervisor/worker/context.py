@@ -31,6 +31,7 @@ class WorkerContext:
         self.packs = PackTransfer(job.place)
         self.job = job.job
         self.worker_name = job.name
+        self.in_pod = job.in_pod
         self.paths = job.place
         self.worktree = Path(job.place.worktree)
         self.folder = Path(job.place.folder)

@@ -100,6 +100,11 @@ class Worker:
             return HANDLERS[type(order)](self._context, order)
         self._attempt = Attempt(self._context, order)
         self._work = _work_for(self._attempt, order)
+        if isinstance(order, m.RunAgent) and self._context.worker_name != LOCAL:
+            from .spare_copies import SpareCopies
+
+            spare_copies = SpareCopies(self._context, any_size=self._context.in_pod)
+            return spare_copies.during(self._attempt.run(self._work))
         return self._attempt.run(self._work)
 
     async def _send_result(self, running: Awaitable[m.Result]) -> None:

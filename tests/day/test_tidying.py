@@ -135,3 +135,30 @@ def test_gc_frees_the_checkpoints_of_landed_jobs_when_asked(user):
     user("land", fork, "--yes")
     assert "about 2.0 MB" in user.refused("gc", "--older-than", "0d")
     assert user("gc", "--older-than", "0d", "--yes")["database_bytes"] < 500_000
+
+
+def test_a_landing_keeps_what_a_command_wrote_into_build_and_the_stash_and_other_branches(user):
+    user.identify()
+    user.commit({".gitignore": "build/\ntarget/\n"})
+    user.git("tag", "--annotate", "mine", "-m", "Mine")
+    user.configure(setup="mkdir build; touch build/set-up")
+    user.plain(
+        "a",
+        """set -e; echo 42 > build/results.csv; mkdir target; touch build/a.o target/CACHEDIR.TAG target/app
+        for text in older newer; do echo $text > README; git stash; done
+        git switch -c try/other; touch other; git add other; git commit -m Other; git switch -; git pack-refs --all
+        touch work; git add work; git commit -m Work; git branch merged; git tag -a v1 -m One""",
+    )
+    user.ends(job := user.run("a"))
+    said = user.attempt("land", job).stderr
+    (aside,) = user.home.state.glob("jobs/*/aside")
+    assert not user.worktree(job).exists()
+    assert f"{aside}/worktree: build/results.csv\n" in said
+    assert (aside / "worktree/build/results.csv").read_text() == "42\n"
+    assert "gets it: stash-0, stash-1, try/other, v1\n" in said
+    (bundle,) = aside.glob("refs-*")
+    user.git("fetch", bundle, "stash-1")
+    user.git("stash", "apply", "FETCH_HEAD")
+    assert (user.repo / "README").read_text() == "older\n"
+    user.git("fetch", bundle, "try/other")
+    assert user.git("show", "--format=", "--name-only", "FETCH_HEAD") == "other"

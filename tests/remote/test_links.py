@@ -72,6 +72,10 @@ def test_a_job_moves_loses_its_link_in_a_call_and_finishes_here(user, devbox, fa
 
     assert "is left, under remote/" in user.attempt("land", job).stderr
     assert (user.repo / "two.txt").read_text() == "1\ndevbox\n"
+    assert "`outlast gc` tries again" in user.attempt("gc").stderr and devbox.worktrees()
+    devbox.wire.up = True
+    user("gc")
+    assert devbox.worktrees() == []
 
 
 def test_it_goes_on_there_from_its_last_step_when_the_link_is_back(user, devbox):
@@ -135,3 +139,21 @@ def test_run_does_not_wait_for_a_launcher_and_a_stop_gives_it_time_to_clean_up(u
     assert (user.folder / "cleaned").exists()
     user("resume", 1, "--on", "local")
     user.ends(1)
+
+
+def test_what_no_checkpoint_holds_outlives_its_machine(user, devbox):
+    user.commit({".gitignore": "notes.txt\nbuild/\nnode_modules/\n"})
+    user.configure(setup="mkdir build; touch build/set-up")
+    early = "mkdir node_modules; touch node_modules/pad; echo Early > build/results.csv"
+    stash = "touch draft; git -c user.name=a -c user.email=a@example.invalid stash -u"
+    user.plain("a", f"{early}; {user.gate()}; echo Late > notes.txt; {stash}; touch work")
+    job = user.run("a", "--on", "devbox")
+    (copy,) = until(lambda: list(user.home.state.glob("jobs/*/aside/from-devbox/worktree/build/*")))
+    assert (copy.name, copy.read_text()) == ("results.csv", "Early\n")
+    user.open_gate()
+    user.ends(job)
+    worktree = copy.parents[1]
+    assert sorted(path.name for path in worktree.iterdir()) == ["build", "notes.txt"]
+    user.git("fetch", *worktree.parent.glob("refs-*"), "stash-0")
+    assert user.git("ls-tree", "--name-only", "FETCH_HEAD^3") == "draft"
+    assert str(worktree.parent) in user.text("trace", job, "--json")
