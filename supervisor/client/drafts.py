@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..protocol.types import Refusal
+from ..system.secrets import Mask
 from .client import Client
 
 if TYPE_CHECKING:
@@ -24,6 +25,17 @@ def load(client: Client, name: str) -> str:
 
 
 def save(client: Client, name: str, text: str) -> None:
+    """A secret is masked, as it would be when the text is sent."""
+    save_masked(client, name, Mask(client.env)(text))
+
+
+def remove_sent(client: Client, name: str, sent: str) -> None:
+    """Keep only what has been typed since."""
+    save(client, name, load(client, name).removeprefix(Mask(client.env)(sent)))
+
+
+def save_masked(client: Client, name: str, text: str) -> None:
+    """For a text that the caller has masked field by field."""
     if text:
         partial = _made(client, name).with_suffix(".partial")
         partial.write_text(text, "utf-8", "replace")

@@ -113,8 +113,7 @@ class PromptBox(TextArea):
             self._save()
             self.post_message(self.Accepted())
         elif accepted:
-            client = self._sender.client
-            drafts.save(client, draft, drafts.load(client, draft).removeprefix(text))
+            drafts.remove_sent(self._sender.client, draft, text)
         return True
 
     async def on_key(self, event: events.Key) -> None:
