@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from typing import NamedTuple
 
+from ..core.checkpoint import File
 from ..protocol.live import Live
 from ..protocol.types import Step
 from ..protocol.views import RequestView
@@ -19,6 +20,12 @@ class Excerpt(NamedTuple):
     steps: list[Step]
     more_before: bool
     more_after: bool
+
+
+class EditSize(NamedTuple):
+    added: int = 0  # lines
+    removed: int = 0
+    old_names: frozenset[str] = frozenset()  # of renamed files, which a step's `files` has under both
 
 
 def excerpt(snapshot: Snapshot, job: int, step: int | None, reach: int) -> Excerpt:
@@ -46,12 +53,17 @@ def last_lines(snapshot: Snapshot, job: int, end: int) -> list[str]:
     return transcript.last_lines(snapshot.reader, job, end)
 
 
-def line_counts(snapshot: Snapshot, job: int, step: int) -> tuple[int, int]:
-    """The lines that a step added and removed."""
+def edit_size(snapshot: Snapshot, job: int, step: int) -> EditSize:
     from ..store import diffs
 
-    counts = diffs.counts(snapshot.reader, job, snapshot.reader.changes(job, step - 1, step))
-    return sum(each.added or 0 for each in counts), sum(each.removed or 0 for each in counts)
+    changes = snapshot.reader.changes(job, step - 1, step)
+    counts = diffs.counts(snapshot.reader, job, changes)
+    deleted = frozenset(each.path for each in changes if isinstance(each.before, File) and each.after is None)
+    return EditSize(
+        added=sum(each.added or 0 for each in counts),
+        removed=sum(each.removed or 0 for each in counts),
+        old_names=deleted - {each.path for each in counts},
+    )
 
 
 def live(client: Client, job: int) -> Live:

@@ -15,7 +15,7 @@ def answers(user, job):
 
 
 async def test_yes_under_a_finished_jobs_question_is_a_reply_or_nothing(user):
-    user.scripted("a", write("a.txt", "1\n"), {"say": "Shall I add tests?"}, report())
+    user.scripted("a", shell("mv README TOLD"), {"say": "Shall I add tests?"}, report())
     user.scripted("b", report())
     job = user.ends(start(user, "a"))["id"]
     async with watching(user) as viewer:
@@ -26,6 +26,7 @@ async def test_yes_under_a_finished_jobs_question_is_a_reply_or_nothing(user):
         await viewer.sees("Ctrl+S sends this")
         await viewer.press("escape", "left")
         await viewer.sees("[Talk]", "Shall I add tests?", "This reopens the job.")
+        await viewer.sees("  TOLD", within="Transcript")  # a rename is one file, and not "README and 1 more"
         assert not any(
             word in viewer.text(viewer.transcript) for word in ("starts implement", "passed", "brief")
         )

@@ -14,7 +14,6 @@ from . import attention
 from .background import finish_reads
 from .key_names import with_keys
 from .main_screen import MainScreen
-from .opening import open_screen as open_screen
 from .sender import CommandSender, Outcome
 from .theme import DARK, LIGHT, terminal_colours
 from .view import ViewName

@@ -54,6 +54,7 @@ class Feed(Generic[K, T]):
     ) -> None:
         """One that `rests` waits after each read, in step with what it cost, and so leaves time for the others."""
         self._rests = rests
+        self.least_rest = 0.0  # seconds; for what it costs to draw an answer
         self._owner, self._client, self._read, self._show = owner, client, read, show
         self._wanted: K
         self._again = self.busy = False
@@ -71,7 +72,9 @@ class Feed(Generic[K, T]):
             began = time.monotonic()
             await self._fetch(self._wanted)
             if self._rests:
-                await asyncio.sleep(min((time.monotonic() - began) * REST, LONGEST_REST))
+                await asyncio.sleep(
+                    min(max((time.monotonic() - began) * REST, self.least_rest), LONGEST_REST)
+                )
         self.busy = False
 
     async def _fetch(self, key: K) -> None:

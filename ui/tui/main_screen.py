@@ -31,6 +31,7 @@ from .wake import keep_fresh
 if TYPE_CHECKING:
     from .filter_line import FilterLine
 
+REST_PER_JOB = 0.01  # seconds between two lists, for each job at work: its row changes at every call
 SMALLEST = (40, 14)
 TOO_SMALL = "Too small: Outlast needs {}x{}. q quits.".format(*SMALLEST)
 DEMO = (
@@ -96,7 +97,7 @@ class MainScreen(Screen[None]):
         if self._first_board:
             self._show_board(self._first_board)
             await self._mount_view()
-        self.run_worker(keep_fresh(self._sender.client, self.read_again, self._stream))
+        self.run_worker(keep_fresh(self._sender.client, self._read_store, self._stream))
 
     def on_resize(self, event: events.Resize) -> None:
         width, height = event.size
@@ -120,6 +121,9 @@ class MainScreen(Screen[None]):
 
     def read_again(self) -> None:
         self._top.show(self._sender.folder, self._sender.board, list(self._sender.in_flight.values()))
+        self._read_store()
+
+    def _read_store(self) -> None:
         self._board.want(None)
         if view := self.panes.view:
             view.read_again()
@@ -146,6 +150,7 @@ class MainScreen(Screen[None]):
     def _show_board(self, board: Board) -> None:
         last = self._sender.board if self._read_once else None
         self._sender.board, self._read_once = board, True
+        self._board.least_rest = REST_PER_JOB * sum(job.working for job in board.jobs.values())
         self.job_list.show(board)
         if board != last:
             self._top.show(self._sender.folder, board, list(self._sender.in_flight.values()))

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ...supervisor.client.client import Client
 
-SOON = 0.075  # seconds
+SOON = 0.05  # seconds
 TICK = 1.0  # a supervisor that is killed writes nothing, so it is looked for this often
 IDLE = 30.0  # for the jobs' ages
 

@@ -66,7 +66,7 @@ class NewJobForm(Form):
             word("folder", "Folder", "The one where you opened the screen"),
             choice("dirty", "Uncommitted", "leave out", "copy in"),
             choice("read_only", "Read only", "no", "yes"),
-            choice("unattended", "Unattended", "no", "yes"),
+            choice("unattended", "Unattended", "as configured", "yes"),
         ]
         super().__init__(
             sender,

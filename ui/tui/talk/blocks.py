@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from textual.content import Content
@@ -81,14 +81,16 @@ def _folds(step: Step, text: str, result: str) -> bool:
     return bool(result or step.files or step.kind in CALLS or len(text) > SHORT or text not in step.title)
 
 
-def head(line: Line, counts: tuple[int, int] | None, width: int) -> Content:
+def head(line: Line, size: talk.EditSize | None, width: int) -> Content:
     assert line.head
     step = line.head.step
+    if size and size.old_names:
+        step = replace(step, files=[path for path in step.files if path not in size.old_names])
     parts: list[Content] = []
     if files := wording.changed_files(step) if step.files and not wording.names_its_files(step) else "":
         parts.append(Content.styled(files, "$success"))
-    if counts and any(counts):
-        parts.append(Content.assemble((f"+{counts[0]} ", "$success"), (f"-{counts[1]}", "$error")))
+    if size and (size.added or size.removed):
+        parts.append(Content.assemble((f"+{size.added} ", "$success"), (f"-{size.removed}", "$error")))
     if step.status == "running":
         parts.append(Content.styled(f"running {wording.span(clock(step)).replace('.0', '')}", "$primary"))
     elif step.status != "ok" and step.kind != "control":

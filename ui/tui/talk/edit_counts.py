@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ....supervisor.client import talk
 from ....supervisor.client.client import EXPECTED_ERRORS, Client
 from ....supervisor.client.snapshot import Snapshot
+from ....supervisor.client.talk import EditSize
 from ....supervisor.protocol.types import Step
 from ..background import Feed
 from ..row_pane import RowPane
@@ -27,7 +28,7 @@ class Edit(NamedTuple):
 
 class EditCounts:
     def __init__(self, pane: RowPane, client: Client, in_view: Callable[[], Iterable[Edit]]) -> None:
-        self.known: dict[Edit, tuple[int, int]] = {}
+        self.known: dict[Edit, EditSize] = {}
         self.job_runs = False
         self._pane, self._in_view = pane, in_view
         self.busy = False
@@ -45,14 +46,14 @@ class EditCounts:
         if edit:
             self._feed.want(edit)
 
-    def _counted(self, answer: tuple[Edit, tuple[int, int]]) -> None:
+    def _counted(self, answer: tuple[Edit, EditSize]) -> None:
         edit, self.known[edit] = answer
         self._pane.repaint()
         self.busy = False
         self.count()
 
 
-def _read(snapshot: Snapshot, edit: Edit) -> tuple[Edit, tuple[int, int]]:
+def _read(snapshot: Snapshot, edit: Edit) -> tuple[Edit, EditSize]:
     with suppress(*EXPECTED_ERRORS):  # its checkpoints are freed, or the job has gone
-        return edit, talk.line_counts(snapshot, edit.job, edit.step)
-    return edit, (0, 0)
+        return edit, talk.edit_size(snapshot, edit.job, edit.step)
+    return edit, EditSize()

@@ -9,6 +9,7 @@ from textual.content import Content
 
 from ....supervisor.client.client import Client
 from ....supervisor.client.snapshot import Snapshot
+from ....supervisor.client.talk import EditSize
 from ....supervisor.protocol.live import Live
 from ..background import Feed
 from ..pages import output
@@ -127,6 +128,8 @@ class Transcript(RowPane):
         if self._then and self._window and self._window.wanted == self._wanted():
             then, self._then = self._then, None
             then()
+        elif not read:
+            return
         self._moved()
 
     def _write_ending(self) -> None:
@@ -347,5 +350,5 @@ class Transcript(RowPane):
         line = self.lines[index] if index < len(self.lines) else blocks.GAP
         return blocks.head(line, self._counts(line.head), self.room) if line.head else line.content
 
-    def _counts(self, block: Block) -> tuple[int, int] | None:
+    def _counts(self, block: Block) -> EditSize | None:
         return self.edit_counts.known.get(Edit.of(self.job or 0, block.step))
