@@ -47,13 +47,23 @@ class Coverage:
         self._ignored.clear()
 
     def changed_unwatched(self) -> bool:
-        """Return whether something that no watch sees may have changed what is covered."""
-        if not self._outer_rules or any(stamp(path) != was for path, was in self._outer_rules.items()):
-            excludes = self._exclude_files()
-            self._outer_rules = {path: stamp(path) for path in (*excludes, *self._outer_rule_files())}
-            replace(self._excludes, b"\n".join(read_if_exists(path) or b"" for path in excludes))
-            self.clear_cache()
-            return True
+        """Return whether something that no watch sees may have changed what is covered, and take that up."""
+        if not self._outer_rules_changed():
+            return self._nested_index_changed()
+        excludes = self._exclude_files()
+        self._outer_rules = {path: stamp(path) for path in (*excludes, *self._outer_rule_files())}
+        replace(self._excludes, b"\n".join(read_if_exists(path) or b"" for path in excludes))
+        self.clear_cache()
+        return True
+
+    def is_current(self) -> bool:
+        """Return whether the rules beyond the worktree, and the nested repositories' indexes, are as last seen."""
+        return not self._outer_rules_changed() and not self._nested_index_changed()
+
+    def _outer_rules_changed(self) -> bool:
+        return not self._outer_rules or any(stamp(path) != was for path, was in self._outer_rules.items())
+
+    def _nested_index_changed(self) -> bool:
         return any(self._index_stamp(folder) != was for folder, (was, _) in self._nested.items())
 
     def enter_folder(self, folder: bytes, names: list[bytes]) -> None:

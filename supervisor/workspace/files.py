@@ -69,9 +69,21 @@ def _read_once(path: bytes, status: os.stat_result, limit: int, algorithm: str) 
         return "special", b""
     if status.st_size > limit:
         return "large", b""
-    with open(path, "rb", opener=lambda name, _: os.open(name, os.O_NOFOLLOW | os.O_NONBLOCK)) as file:
-        content = file.read(status.st_size) or b""
+    file = os.open(path, os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        content = _read_up_to(file, status.st_size)
+    finally:
+        os.close(file)
     return File(status.st_mode, blobs.identify(content, algorithm)), content
+
+
+def _read_up_to(file: int, size: int) -> bytes:
+    """By descriptor, since making a file object takes longer than reading a small file."""
+    content = b""
+    with suppress(BlockingIOError):  # it has become a pipe
+        while len(content) < size and (more := os.read(file, size - len(content))):
+            content += more
+    return content
 
 
 def identify(path: bytes, algorithm: str) -> File:
@@ -94,8 +106,12 @@ def entry_for_error(error: OSError) -> Entry:
 def read_if_exists(path: bytes) -> bytes | None:
     """Read one of git's small files, or return None if no regular file is there."""
     try:
-        with open(path, "rb", buffering=0, opener=lambda name, _: os.open(name, os.O_NONBLOCK)) as file:
-            return file.read() if stat.S_ISREG(os.fstat(file.fileno()).st_mode) else None
+        file = os.open(path, os.O_NONBLOCK)
+        try:
+            status = os.fstat(file)
+            return _read_up_to(file, status.st_size) if stat.S_ISREG(status.st_mode) else None
+        finally:
+            os.close(file)
     except OSError as error:
         if error.errno in (*GONE, errno.EISDIR, errno.ELOOP, errno.ENXIO):
             return None

@@ -1,25 +1,23 @@
 """Tells which paths need scanning where there is no inotify, by asking after every entry of every folder.
 
-It lists a folder again only once the folder's own times have changed, as they do when a name comes or goes.
+Any change to a file gives it a new ctime, and a name that comes or goes gives its folder one. So only a folder
+that has changed is listed again.
 """
 
 import os
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from .files import signature
 from .manifest import settled_before
 
-CTIME = 2  # its place in a signature
 AS_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
-
-Signature = tuple[int, ...] | None  # None matches nothing
+UNSETTLED = -1  # in place of a ctime that a change might leave as it is
 
 
 class Listing(NamedTuple):
-    folder: Signature
+    folder: tuple[int, ...] | None  # its signature, if that was settled
     names: list[bytes]
-    entries: list[Signature]  # one for each name
+    ctimes: list[int]  # one for each name
 
 
 class Poller:
@@ -35,11 +33,11 @@ class Poller:
         self._released.discard(folder)
         settled, path = settled_before(self._built_at), self._root + folder
         try:
-            own = signature(os.lstat(path))
-            if folder not in self._listings or self._listings[folder].folder != own:
+            status = os.lstat(path)
+            own = signature(status) if status.st_ctime_ns < settled else None
+            if not own or folder not in self._listings or self._listings[folder].folder != own:
                 names = os.listdir(path)
-                own, *entries = _if_settled([own, *_look(path, names)[1]], settled)
-                self._listings[folder] = Listing(own, names, entries)
+                self._listings[folder] = Listing(own, names, _if_settled(_look(path, names)[1], settled))
         except OSError:
             self._listings[folder] = Listing(None, [], [])
 
@@ -59,32 +57,32 @@ class Poller:
         paths: set[bytes] = set()
         for folder, before in self._listings.items():
             try:
-                own, entries = _look(self._root + folder, before.names)
+                own, ctimes = _look(self._root + folder, before.names)
             except OSError:
-                own, entries = (), []
+                own, ctimes = (), []
             if own != before.folder:
                 if not folder:
                     return None
                 paths.add(folder)
-            elif entries != before.entries:
+            elif ctimes != before.ctimes:
                 prefix = folder + b"/" if folder else b""
-                pairs = zip(before.names, before.entries, entries, strict=True)
+                pairs = zip(before.names, before.ctimes, ctimes, strict=True)
                 paths.update(prefix + name for name, old, new in pairs if old != new)
-                before.entries[:] = _if_settled(entries, settled)
+                before.ctimes[:] = _if_settled(ctimes, settled)
         return paths if b"" in self._listings else None
 
     def close(self) -> None:
         self._listings.clear()
 
 
-def _look(folder: bytes, names: list[bytes]) -> tuple[Signature, list[Signature]]:
-    """Return a folder's signature and those of its entries. By descriptor, each look-up is of one name."""
+def _look(folder: bytes, names: list[bytes]) -> tuple[tuple[int, ...], list[int]]:
+    """Return a folder's signature and its entries' ctimes. By descriptor, each look-up is of one name."""
     opened, lstat = os.open(folder, AS_FOLDER), os.lstat
     try:
-        return signature(os.fstat(opened)), [signature(lstat(name, dir_fd=opened)) for name in names]
+        return signature(os.fstat(opened)), [lstat(name, dir_fd=opened).st_ctime_ns for name in names]
     finally:
         os.close(opened)
 
 
-def _if_settled(signatures: Iterable[Signature], settled: int) -> list[Signature]:
-    return [seen if seen and seen[CTIME] < settled else None for seen in signatures]
+def _if_settled(ctimes: list[int], settled: int) -> list[int]:
+    return [ctime if ctime < settled else UNSETTLED for ctime in ctimes]

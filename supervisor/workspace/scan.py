@@ -15,6 +15,7 @@ from .poller import Poller
 from .watcher import Watcher
 
 AFFECT_COVERAGE = (b".gitignore", b".git")
+QUICK_PATHS, QUICK_SIZE = 8, 50_000  # the most paths in a quick scan, and the most bytes in each
 
 
 class Scanner:
@@ -76,6 +77,23 @@ class Scanner:
             return self.scan_all()  # a new hard link: its twin got no event
         self._finish()
         return self._differing(found)
+
+    def has_little_to_read(self) -> bool:
+        """Return whether all that the watcher has seen is a few edits of small files that are covered already."""
+        touched = self._watcher.peek() if isinstance(self._watcher, Watcher) else None
+        if touched is None or len(touched) > QUICK_PATHS or self._linked:
+            return False
+        return all(map(self._is_small_edit, touched))
+
+    def _is_small_edit(self, path: bytes) -> bool:
+        if path.rpartition(b"/")[2] in AFFECT_COVERAGE or path in self._children:
+            return False
+        try:
+            status = os.lstat(self._root + path)
+        except OSError:
+            return True  # such as the draft that an editor has renamed
+        is_small = stat.S_ISREG(status.st_mode) and status.st_size <= QUICK_SIZE and status.st_nlink == 1
+        return is_small and isinstance(self._known.get(path), File)
 
     def _is_top(self, path: bytes, touched: set[bytes]) -> bool:
         """Return whether a touched path lies in a walked folder, and under no other touched path."""

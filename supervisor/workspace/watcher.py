@@ -27,6 +27,7 @@ class Watcher:
         self._folders: dict[int, bytes] = {}
         self._watches: dict[bytes, int] = {}
         self._released: set[int] = set()
+        self._touched: set[bytes] = set()
 
     def watch(self, folder: bytes) -> None:
         """Watch a folder. Call it before listing the folder, so that no change falls between the two."""
@@ -53,14 +54,18 @@ class Watcher:
 
     def changed_paths(self) -> set[bytes] | None:
         """Return the paths touched since the last call, or None if that is not known."""
+        paths, self._touched = self.peek(), set()
+        return paths
+
+    def peek(self) -> set[bytes] | None:
+        """Like `changed_paths`, but its next call still returns these."""
         if self._fd < 0:
             return None
-        paths: set[bytes] = set()
         for _ in range(MAX_READS):
             try:
-                self._parse(os.read(self._fd, 1 << 16), paths)
+                self._parse(os.read(self._fd, 1 << 16), self._touched)
             except BlockingIOError:
-                return None if b"" in paths else paths
+                return None if b"" in self._touched else self._touched
         return None
 
     def _parse(self, events: bytes, paths: set[bytes]) -> None:
