@@ -137,6 +137,21 @@ class Workspace:
                 return self._scan_once(full)
         return self._scan_once(full)
 
+    def scan_if_quick(self) -> Delta | None:
+        """Scan if nothing has happened but a few small edits, which needs no git. None leaves it all to `scan`."""
+        if not self._scan_recorded or self._skipped or not self._scanner.has_little_to_read():
+            return None
+        with suppress(GitError, FileNotFoundError):
+            if self._coverage.is_current() and git_state.fingerprint(self._repository) == self._fingerprint:
+                self._scan_recorded = False
+                self._saved.clear()
+                touched = self._watcher.changed_paths()
+                found = self._scanner.scan_all() if touched is None else self._scanner.scan_paths(touched)
+                self._require_intact()
+                self._scan_recorded = True
+                return self._record(found, self._git and replace(self._git, nested=self._coverage.nested))
+        return None
+
     def remove_placeholders(self) -> None:
         """Remove what a killed agent's sandbox left, as far as scans have seen. Call only while no agent runs."""
         if found := self._scanner.placeholders:

@@ -90,7 +90,7 @@ class Job:
 
     def scan(self, full=False):
         """Take a step, and return its changes as {path: after}."""
-        self.delta = self.workspace.scan(full=full)
+        self.delta = (not full and self.workspace.scan_if_quick()) or self.workspace.scan(full=full)
         step = copy.deepcopy(self.steps[-1]) if self.steps else Checkpoint(self.delta.git)
         step.git = self.delta.git or step.git
         for path, before, after in self.delta.changes:
