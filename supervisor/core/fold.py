@@ -1,12 +1,12 @@
 """A job is a fold over its events. This holds no policy, so no release can change what an old history means."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import reduce
 from typing import assert_never
 
 from ..protocol.types import LOCAL
 from . import events as e
+from .copying import replace
 from .job import Conversation, Job, RunningAttempt
 from .plan import Plan
 from .state import Part, Progress, Taken
