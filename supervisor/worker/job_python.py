@@ -35,7 +35,10 @@ USERS_SITE = (
     "site.USER_BASE = site.USER_SITE = None; theirs = site.getusersitepackages(); "
     "os.environ['PYTHONUSERBASE'] = ours; os.path.isdir(theirs) and site.addsitedir(theirs)\n"
 )
+# It leaves the PATH first, or a shim such as pyenv's, which looks there for the next Python, would find it again.
 LAUNCHER = """#!/bin/sh
+ours={folder}:
+case $PATH in *"$ours"*) PATH=${{PATH%%"$ours"*}}${{PATH#*"$ours"}} ;; esac
 for word; do
     case $word in
         -[cm]*) break ;;
@@ -116,11 +119,13 @@ class JobPython:
         ours = self.startup_folder / f"bin-{digest(str(theirs))[:8]}"
         helper = str(self.startup_folder / "outlast_isolated.py")
         terms = [os.path.realpath(self._paths.repo), str(self._installs), self._startup_line]
-        pythons = [theirs / name for name in names if not name.startswith("python2")]
+        pythons = [theirs / name for name in names if name[:7] != "python2" and shutil.which(theirs / name)]
         for python in pythons:
             isolated = shlex.join([str(python), "-I", helper, *terms])
             ours.mkdir(exist_ok=True)
-            text = LAUNCHER.format(python=shlex.quote(str(python)), isolated=isolated)
+            text = LAUNCHER.format(
+                folder=shlex.quote(str(ours)), python=shlex.quote(str(python)), isolated=isolated
+            )
             (ours / python.name).write_bytes(os.fsencode(text))
             (ours / python.name).chmod(0o700)
         return ours if pythons else None

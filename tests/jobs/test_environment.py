@@ -147,6 +147,11 @@ def test_outside_a_virtual_environment_no_option_or_pythonpath_leads_to_the_chec
     write(Path(paths.repo), {"pyproject.toml": ""})
     probe = "-c 'import by_path; print(by_path.WHOSE)'"
     assert sh(f"python3 -I {probe}", paths.worktree, env) == "checkout"
+    # Like pyenv's shim for the system's Python, this looks for the next one on the PATH.
+    shim = f'#!/bin/sh\n[ $SEEN ] && exit 1\nSEEN=1 PATH=$(echo $PATH | sed s,{tmp_path}/shims:,,) exec python3 "$@"'
+    script(tmp_path / "shims/python3", shim)
+    shimmed = Repointer(paths).apply(env | {"PATH": f"{tmp_path}/shims:{env['PATH']}"})
+    assert sh(f"python3 -I {probe}", paths.worktree, shimmed) == "job"
     env = Repointer(paths).apply(env)
     for options in ("-I", "-X utf8 -BI", "-Es"):
         assert sh(f"python3 {options} {probe}", paths.worktree, env) == "job", options
@@ -186,6 +191,7 @@ def test_paths_in_copied_files_lead_to_the_worktree_but_not_those_in_an_agents_s
 
 def test_outside_a_virtual_environment_pip_installs_for_the_job_alone(paths, env, tmp_path):
     lend_pip(tmp_path / "lent")
+    write(Path(paths.repo), {"pyproject.toml": ""})
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/python3").symlink_to(os.path.realpath(sys.executable))
     env |= {"PATH": f"{tmp_path}/bin:{env['PATH']}", "PYTHONPATH": f"{tmp_path}/lent"}
