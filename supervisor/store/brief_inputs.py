@@ -26,7 +26,7 @@ def gather(reader: Reader, job: int, at: int) -> BriefInputs:
     endings, reviews = _endings(reader, job, live), _reviews(reader, job, live, stage.name)
     times_read = brief_calls.times_read(reader, job, live)
     opening = brief_adopted.opening(reader, job, live)
-    overlaps = relations.of_job(reader, job).overlaps if change.files and at == reader.latest(job) else []
+    overlaps = relations.overlaps(reader, job) if change.files and at == reader.latest(job) else []
     oldest_dated = min((each.step for each in (*progress, *checks, *endings, *reviews)), default=0)
 
     def text_of(step: int | None) -> str:

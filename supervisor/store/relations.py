@@ -42,15 +42,15 @@ def of_all(reader: Reader) -> dict[int, Relations]:
             found[other].part_of = found[other].part_of or job  # and not a fork of that
     for job, other in _stale_links(reader, 0, LATEST):
         found[job].stale.append(other)
-    for job, overlaps in _overlaps(reader, dict(found)).items():
-        found[job].overlaps = overlaps
+    for job, others in _overlaps(reader, None).items():
+        found[job].overlaps = others
     for job, place in _queue_places(reader):
         found[job].queue_place = place
     return dict(found)
 
 
-def of_job(reader: Reader, job: int) -> Relations:
-    return of_all(reader).get(job, Relations())
+def overlaps(reader: Reader, job: int) -> list[Overlap]:
+    return _overlaps(reader, job).get(job, [])
 
 
 def stale(reader: Reader, job: int) -> list[int]:
@@ -94,31 +94,30 @@ def _stale_links(reader: Reader, first: int, last: int) -> Iterator[tuple[int, i
     return ((job, other) for job, other, step in rows if has_changed(other, step))
 
 
-def _overlaps(reader: Reader, graph: dict[int, Relations]) -> dict[int, list[Overlap]]:
-    """A job collides neither with those that it builds on, nor with its rivals, of which only one will land."""
+def _overlaps(reader: Reader, only: int | None) -> dict[int, list[Overlap]]:
+    """Of one job, or of all. None collides with those that it builds on, or with its rivals, of which one will land."""
     sql = f"""SELECT job, ledger, repo, json_extract(standing, '$.onto'), path FROM jobs CROSS JOIN touched USING (job)
-        WHERE {_OPEN} AND first != last AND job NOT IN ({_JOINED_PARTS}) ORDER BY job, path"""
+        WHERE {_OPEN} AND first != last AND job NOT IN ({_JOINED_PARTS})
+        AND (:only IS NULL OR path IN (SELECT path FROM touched WHERE job = :only)) ORDER BY job, path"""
     changers = defaultdict[tuple[str, ...], list[int]](list)
     ledgers: dict[int, str] = {}
-    for job, ledger, *file in reader.db.execute(sql):
+    for job, ledger, *file in reader.db.execute(sql, {"only": only}):
         changers[tuple(file)].append(job)
         ledgers[job] = ledger
 
     @cache
     def builds_on(job: int) -> set[int]:
-        found, due = set[int](), [job]
-        while due:
-            if links := graph.get(due.pop()):
-                due += [other for other in (*links.after, *links.parts) if other not in found]
-                found.update(links.after, links.parts)
-        return found
+        sql = """WITH RECURSIVE line (job) AS (
+            SELECT ? UNION SELECT other FROM links JOIN line USING (job) WHERE kind IN ('after', 'part'))
+            SELECT job FROM line"""
+        return {other for (other,) in reader.db.execute(sql, (job,))}
 
     def collide(job: int, other: int) -> bool:
         return ledgers[job] != ledgers[other] and other not in builds_on(job) and job not in builds_on(other)
 
     shared = defaultdict[int, dict[int, list[str]]](dict)
     for (*_, path), jobs in changers.items():
-        for job in jobs:
+        for job in jobs if only is None else {only}.intersection(jobs):
             for other in islice((other for other in jobs if collide(job, other)), MOST_OVERLAPS):
                 shared[job].setdefault(other, []).append(path)
     return {
