@@ -237,7 +237,7 @@ def _failures(job: int, attempts: list[AttemptRow], requests: list[RequestRow]) 
     rejected = [
         StageFailure(job, request.step, request.stage, "rejected", AGENTS_FAULT, None)
         for request in requests
-        if request.kind == "gate" and request.state == "rejected"
+        if request.about == "gate" and request.state == "rejected"
     ]
     return sorted(failed + rejected)
 
@@ -258,7 +258,7 @@ def _gates(
     """The gates that were decided. Feedback, a rewind or a cancel in place of an answer is a no, like `reject`."""
     gates: list[GateOutcome] = []
     for request in requests:
-        if request.kind != "gate" or request.state == "pending":
+        if request.about != "gate" or request.state == "pending":
             continue
         overruled = request.answered_at in corrections or (cancelled and request is requests[-1])
         if request.state != "withdrawn" or overruled:

@@ -22,7 +22,7 @@ class AttemptRow(NamedTuple):
 
 class RequestRow(NamedTuple):
     step: int
-    kind: str
+    about: str
     stage: str
     state: str
     author: str | None  # of the answer
