@@ -11,10 +11,12 @@ from ...core.change import JobChange
 from ...core.doubts import Doubt
 from ...core.job import Job
 from ...protocol import commands as c
+from ...protocol.types import NeedsConfirmation
 from ...store import doubts as facts
 from ...store import links
 from ...store.change import change_at
 from ...store.reader import Reader
+from ..runner import JobRunner
 from .context import CommandContext
 
 
@@ -44,6 +46,24 @@ async def find(context: CommandContext, job: Job, command: c.Land, together: Seq
         [each.id for each in map(context.jobs.state_of, racers) if each and is_first(each)]
     )
     return Found(change, found, coming)
+
+
+async def confirm(context: CommandContext, landing_now: Sequence[tuple[JobRunner, Found]]) -> None:
+    """Tell the doubts about all these jobs at once. Refuses unless they are answered."""
+    questions: list[str] = []
+    answered = True
+    for runner, found in landing_now:
+        answered &= doubts.are_answered(runner.job, found.doubts, yes=context.force)
+        if found.doubts:
+            questions.append(str(doubts.question(runner.job, found.doubts)))
+        await runner.live.record(doubts.tell(runner.job, found.doubts))
+    if not answered:
+        raise NeedsConfirmation(" ".join(questions))
+    context.notices += (
+        questions
+        if len(landing_now) > 1
+        else [str(doubt) for _, found in landing_now for doubt in found.doubts]
+    )
 
 
 def _read(

@@ -4,11 +4,10 @@ import asyncio
 import time
 from typing import NamedTuple
 
-from ...core import doubts, landing_checks, landing_queue
+from ...core import landing_checks, landing_queue
 from ...protocol import commands as c
-from ...protocol.types import NeedsConfirmation
 from ..runner import JobRunner
-from . import importing
+from . import importing, landing_doubts
 from . import landing as one_landing
 from .context import CommandContext
 from .landing_doubts import Found
@@ -26,7 +25,7 @@ async def queue_landings(context: CommandContext, command: c.QueueLandings) -> l
     given = [(await context.jobs.when_idle(job)).job for job in dict.fromkeys(command.jobs)]
     first_place = time.time()
     prepared = [await _prepare(context, command, job.id) for job in landing_queue.parents_first(given)]
-    await _confirm(context, prepared)
+    await landing_doubts.confirm(context, [(each.runner, each.found) for each in prepared if each.found])
     for index, (runner, landing_command, as_pull, found) in enumerate(prepared):
         told, place = found.doubts if found else [], first_place + index / 1e6
         entry = landing_queue.enqueue(runner.job, command, place, pr=as_pull, told=told)
@@ -60,20 +59,6 @@ async def _prepare(context: CommandContext, command: c.QueueLandings, number: in
     await one_landing.record_edits(context, runner)
     found = await one_landing.find_doubts(context, runner, own, command.jobs, as_pull=as_pull)
     return Prepared(runner, own, as_pull, found)
-
-
-async def _confirm(context: CommandContext, prepared: list[Prepared]) -> None:
-    """Tell the doubts about all the jobs at once, unless they are answered."""
-    questions: list[str] = []
-    answered = True
-    for runner, _, _, found in prepared:
-        if found and found.doubts:
-            answered &= doubts.are_answered(runner.job, found.doubts, yes=context.force)
-            questions.append(str(doubts.question(runner.job, found.doubts)))
-            await runner.live.record(doubts.tell(runner.job, found.doubts))
-    if not answered:
-        raise NeedsConfirmation(" ".join(questions))
-    context.notices += questions
 
 
 async def _await_outcomes(context: CommandContext, runners: list[JobRunner]) -> None:
