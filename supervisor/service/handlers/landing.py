@@ -48,7 +48,8 @@ async def land(context: CommandContext, command: c.Land) -> list[JobRunner]:
     async with runner.reserving_worker():
         await record_edits(context, runner)
         as_pull = await is_pull_request(context, job, command)
-        found = await _confirm(context, runner, command, as_pull=as_pull)
+        found = await _accept_and_find_doubts(context, runner, command, as_pull=as_pull)
+        await landing_doubts.confirm(context, [(runner, found)])
         await begin(context, runner, command, found, place, as_pull=as_pull)
     return await _await_outcome(context, runner, command, job.step)
 
@@ -138,19 +139,16 @@ async def record_edits(context: CommandContext, runner: JobRunner) -> None:
         context.notices.append(f"Your edits in the worktree are included: {list_paths(edits)}")
 
 
-async def _confirm(context: CommandContext, runner: JobRunner, command: c.Land, *, as_pull: bool) -> Found:
-    """Tell all doubts at once, unless they are answered."""
+async def _accept_and_find_doubts(
+    context: CommandContext, runner: JobRunner, command: c.Land, *, as_pull: bool
+) -> Found:
+    """A yes to the doubts about an imported job accepts it, and that may bring up more."""
     found, job = await find_doubts(context, runner, command, as_pull=as_pull), runner.job
     landing_checks.require_change(job, found.change)
-    answered = doubts.are_answered(job, found.doubts, yes=context.force)
-    if answered and not job.accepted:
-        await runner.live.record(importing.accept(context.user))
-        return await _confirm(context, runner, command, as_pull=as_pull)
-    await runner.live.record(doubts.tell(job, found.doubts))
-    if not answered:
-        raise doubts.question(job, found.doubts)
-    context.notices += map(str, found.doubts)
-    return found
+    if job.accepted or not doubts.are_answered(job, found.doubts, yes=context.force):
+        return found
+    await runner.live.record(importing.accept(context.user))
+    return await find_doubts(context, runner, command, as_pull=as_pull)
 
 
 async def _await_outcome(
