@@ -4,7 +4,7 @@ import random
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
 from outlast.supervisor.protocol.commands import Pause, Ping, Resume
@@ -80,49 +80,54 @@ class Rounds(Scene):
 
     def _strike(self, operation, command, aim, moment=None):
         """False if all had stopped before the moment came."""
-        killer, witness, (point, victim, *_) = self.killer, self.witness, aim
-        witness.fresh_jobs()
-        after = witness.events + aim.events
-        if point and not aim.events:
-            killer.arm(point)
+        self.witness.fresh_jobs()
+        due = self.witness.events + aim.events
+        if aim.point and not aim.events:
+            self.killer.arm(aim.point)
         with ThreadPoolExecutor() as pool:
             sending = pool.submit(command)
-
-            def wait_for(condition):
-                """True, unless it is all over first."""
-
-                def over():
-                    done = sending.done()
-                    self._skip_retries(Resume)
-                    return done and witness.is_still()
-
-                return until(lambda: "met" if condition() else over(), aim) == "met"
-
-            reached = wait_for(lambda: witness.events >= after)
-            if point:
-                if aim.events:
-                    killer.arm(point)
-                reached = wait_for(killer.frozen)
-                victim = victim if killer.victims(victim) else "all"  # some points have no worker
-            elif reached and wait_for(lambda: killer.victims(victim)):
-                time.sleep(aim.seconds)
-                reached = wait_for(
-                    lambda: (witness.is_moving() or not sending.done()) and killer.victims(victim)
-                )
-            else:
-                reached = False
-            killed = (point or reached) and killer.kill(victim, point)
             try:
+                self._await(lambda: self.witness.events >= due, sending)
+                killed = self._kill_at_point(aim, sending) if aim.point else self._kill_soon(aim, sending)
+            except Exception:
+                self.killer.kill("all", None)  # or the command might never return
+                raise
+            with suppress(Refusal) if killed else nullcontext():
                 sending.result()
-            except Refusal:
-                if not killed:
-                    raise
         if killed:
-            self.story.append(f"  killed {victim} at {point or 'a random moment'} {moment or ''}")
-            moment = moment or ("at a named point" if point else "at a random moment")
-            self.kills[Kill(operation.name, victim, moment)] += 1
-            witness.fresh_jobs()
+            moment = moment or ("at a named point" if aim.point else "at a random moment")
+            self.story.append(f"  killed {killed} {moment}: {aim}")
+            self.kills[Kill(operation.name, killed, moment)] += 1
+            self.witness.fresh_jobs()
         return bool(killed)
+
+    def _kill_at_point(self, aim, sending):
+        """Gives the victim, if there was one."""
+        if aim.events:
+            self.killer.arm(aim.point)
+        self._await(self.killer.frozen, sending)
+        victim = aim.victim if self.killer.victims(aim.victim) else "all"  # some points have no worker
+        return self.killer.kill(victim, aim.point) and victim
+
+    def _kill_soon(self, aim, sending):
+        """Gives the victim, if there was one."""
+
+        def is_at_work():
+            return (self.witness.is_moving() or not sending.done()) and self.killer.victims(aim.victim)
+
+        if self._await(is_at_work, sending):
+            time.sleep(aim.seconds)
+        return self._await(is_at_work, sending) and self.killer.kill(aim.victim, None) and aim.victim
+
+    def _await(self, condition, sending):
+        """True, unless the command has returned and all has stopped first."""
+
+        def is_over():
+            returned = sending.done()
+            self._skip_retries(Resume)
+            return returned and self.witness.is_still()
+
+        return until(lambda: "met" if condition() else is_over(), "the moment of a kill") == "met"
 
     def _recover(self, operation):
         """Any command starts a supervisor, which recovers. If the old one lives, it does so by itself."""
@@ -165,10 +170,12 @@ class Rounds(Scene):
 
 
 def _aim(kind, dice, points):
-    """An agent that is resumed starts from the top. Several jobs go on, so their kills share the events out."""
-    events = dice.randint(0, 2 * kind.events // kind.kills if kind.several_jobs else kind.events * 3 // 4)
+    """One job's agent starts from the top when it is resumed. Several jobs go on, so their kills share the events."""
+    most = 2 * kind.events // kind.kills if kind.several_jobs else kind.events * 3 // 4
     if dice.random() < 0.5:
-        return Aim(None, dice.choice(kind.victims), events, dice.uniform(0, 0.5) * dice.random())
+        victim = dice.choice(kind.victims)
+        events = dice.randint(0, most // 2 if victim == "agent" else most)  # an agent ends before its job
+        return Aim(None, victim, events, dice.uniform(0, kind.longest_delay) * dice.random())
     point = dice.choice(points)
     victim = dice.choice([victim for victim in kind.victims if victim != "agent"])
-    return Aim(point, victim, events if point in ALWAYS else 0)
+    return Aim(point, victim, dice.randint(0, most) if point in ALWAYS else 0)

@@ -51,6 +51,8 @@ class Scene(ExitStack):
     def farm(self):
         """Two real sshd on loopback, whose workers can be caught at named points too."""
         farm = self.enter_context(closing(Farm(self.user)))
+        for box in (farm.box1, farm.box2):  # for the agent's commits there
+            shutil.copy(Path(self.user.env["HOME"], ".gitconfig"), box.home)
         program = f"env OUTLAST_FAULTS={self.killer.faults} outlast"
         self.user.configure(workers={"farm": farm.settings(program=program, silence=SILENCE)})
         return farm

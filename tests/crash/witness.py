@@ -3,6 +3,7 @@
 import hashlib
 import os
 import threading
+import time
 from pathlib import Path
 
 from outlast.supervisor.core.checkpoint import File
@@ -36,8 +37,8 @@ class Witness:
         self.user, self.client = user, user.client
         self.steps = {}  # by job and number, each as a client last saw it
         self.may_go = None  # the job that is being removed
-        self.events = 0  # in the whole store
-        self._earlier, self._last_before = None, 0
+        self.events = 0  # since the watch began, so less those that a fork or an import copies
+        self._earlier, self._last_before, self._began = None, 0, 0
         self._stamp, self._jobs = None, []
         self._looking = (
             threading.RLock()
@@ -47,6 +48,7 @@ class Witness:
         """From now on, only this job and those that are yet to be made."""
         with self.client.read() as reader:
             self._earlier, self._last_before, self._stamp = job, jobs.last_id(reader), None
+        self._began = time.time()
 
     def jobs(self):
         """The watched jobs, oldest first."""
@@ -66,7 +68,9 @@ class Witness:
                 (job for job in jobs.listing(reader) if self._watches(job.id)), key=lambda job: job.id
             )
             present = {(job.id, step.step): step for job in listed for step in jobs.trace(reader, job.id)}
-            (self.events,) = reader.db.execute("SELECT count(*) FROM events").fetchone()
+            (self.events,) = reader.db.execute(
+                "SELECT count(*) FROM events WHERE at > ?", (self._began,)
+            ).fetchone()
         for key, old in self.steps.items():
             if self._watches(key[0]) and key[0] != self.may_go:
                 assert key in present, f"step {key} was lost"

@@ -2,7 +2,7 @@
 
 from outlast.supervisor.protocol.commands import Resume, ResumeAll
 
-from ..scene import FINAL
+from ..scene import CALLS, FINAL
 from ..witness import blob_ids, in_commit, on_disk
 
 ALWAYS = ["journal.uncommitted", "journal.committed", "worker.scanned"]
@@ -32,6 +32,7 @@ class Operation:
     victims = WITHOUT_AGENT
     kills = 2  # at most, each after the recovery from the last
     events: int  # about how many it stores. A random moment is a little after one of them
+    longest_delay = 0.3  # seconds, from that event to the moment
     needs = ("completed",)  # how the scene's job must stand. Empty if it makes jobs of its own
     several_jobs = False  # if so, the others go on when one job's worker or agent dies
     commits = 0  # that it adds to main
@@ -90,7 +91,7 @@ class Operation:
         assert (job.status, job.checks) == ("completed", "passed"), job
         self.check_files(on_disk(job.worktree))
         calls = [step for step in self.witness.steps_of(number) if step.tool == "shell" and not step.undone]
-        assert all(call.status == "ok" for call in calls[-1:]), calls[-1]
+        assert [call.status for call in calls[-CALLS:]] == ["ok"] * CALLS, calls[-CALLS:]
 
     def check_files(self, found):
         """Besides those of the scene, these are just the scripted agent's."""

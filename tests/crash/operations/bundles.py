@@ -20,6 +20,7 @@ class Export(Operation):
 
     name, weight, kills, events = "export", 2, 2, 0
     points = later_points = ("export.written",)
+    longest_delay = 1.5  # its imports come first
     victims, needs = ("client",), ("completed", "landed")
 
     def prepare(self, dice, point):

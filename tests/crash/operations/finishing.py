@@ -11,7 +11,7 @@ EFFECTS = ["effect.unclaimed", "effect.intended", "effect.ran", "effect.settled"
 
 
 class Sync(Operation):
-    name, weight, events = "sync", 4, 12
+    name, weight, events = "sync", 4, 15
     points = (*ALWAYS, *MERGING)
 
     def prepare(self, dice, point):
@@ -30,7 +30,7 @@ class Sync(Operation):
 
 
 class Land(Operation):
-    name, weight, kills, events, commits = "land", 4, 3, 25, 1
+    name, weight, kills, events, commits = "land", 5, 3, 30, 1
     points = later_points = (*ALWAYS, *MERGING, *LANDING, "remove.begun")
 
     def prepare(self, dice, point):
@@ -48,7 +48,7 @@ class Land(Operation):
 
 
 class Revert(Operation):
-    name, weight, events, commits = "revert", 4, 5, 1
+    name, weight, events, commits = "revert", 4, 8, 1
     points, needs = (*ALWAYS[:2], *ADVANCING), ("landed",)
 
     def give(self):
@@ -86,7 +86,7 @@ class Remove(Operation):
 
 
 class PullRequest(Operation):
-    name, weight, kills, events = "pull request", 3, 4, 30
+    name, weight, kills, events = "pull request", 3, 4, 36
     points = later_points = (*ALWAYS, *MERGING, "land.committed", *EFFECTS)
 
     def prepare(self, dice, point):

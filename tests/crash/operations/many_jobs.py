@@ -34,7 +34,7 @@ class OnSeveralJobs(Operation):
 class After(OnSeveralJobs):
     """A job that starts from the merged work of three others."""
 
-    name, weight, kills, events = "after", 2, 5, 35
+    name, weight, kills, events = "after", 1, 5, 50
     points = later_points = (*ALWAYS, *WORKING, *JOINING, "worktree.added")
 
     def prepare(self, dice, point):
@@ -56,7 +56,7 @@ class After(OnSeveralJobs):
 class Split(OnSeveralJobs):
     """From the goal, through the plan's gate and three parts, to the joined work."""
 
-    name, weight, kills, events = "split", 2, 8, 130
+    name, weight, kills, events = "split", 1, 8, 150
     points = later_points = (*After.points, "part.made")
 
     def give(self):
@@ -90,7 +90,7 @@ class Split(OnSeveralJobs):
 class Queue(OnSeveralJobs):
     """Three jobs, of which the one that is named first comes after another."""
 
-    name, weight, kills, events, commits = "queue", 2, 8, 75, 3
+    name, weight, kills, events, commits = "queue", 1, 8, 110, 3
     points = later_points = (*ALWAYS, *MERGING, *LANDING, "remove.begun")
     victims = WITHOUT_AGENT
 

@@ -11,7 +11,7 @@ from .base import ALWAYS, RESTORING, WITH_AGENT, WORKING, Operation
 
 
 class Run(Operation):
-    name, weight, kills, events = "run", 3, 4, 50
+    name, weight, kills, events = "run", 3, 4, 36
     points = (*ALWAYS, *WORKING, "worktree.added")
     victims, needs = WITH_AGENT, ()
     agent, on = "one", None
@@ -45,7 +45,7 @@ class Git(Run):
 
 
 class Pool(Run):
-    name, weight, on = "pool", 2, "farm"
+    name, weight, on = "pool", 1, "farm"
     points = (*Run.points, "lease.stored")
     later_points = (*Run.later_points, "lease.stored")
     victims = ("supervisor", "link", "remote worker", "all", "agent")
@@ -111,7 +111,7 @@ class Fork(Run):
 class Drop(Operation):
     """Of a file that was added by hand, and of an edit to one that the base has."""
 
-    name, weight, events = "drop", 4, 12
+    name, weight, events = "drop", 4, 15
     points = (*ALWAYS, *RESTORING)
 
     def prepare(self, dice, point):
