@@ -15,8 +15,6 @@ from . import diffs, landings, links, relations
 from .change import change_at, changed_by_agents
 from .reader import Reader
 
-MASKED = "[masked"
-
 
 def change_facts(reader: Reader, job: Job, change: JobChange, *envs: Mapping[str, str]) -> ChangeFacts:
     """`envs` are the environments whose secrets must not land."""
@@ -86,7 +84,7 @@ def commits_with_secrets(reader: Reader, job: Job, *envs: Mapping[str, str]) -> 
             job.plan.place.repo, "diff-tree", "--patch", "--text", "--unified=0", "--format=%B", commit
         )
         lines = shown.decode(errors="replace").split("\n")
-        if _secrets_in("\n".join(line for line in lines if not line.startswith(("-", "@@"))), mask):
+        if mask.count("\n".join(line for line in lines if not line.startswith(("-", "@@")))):
             found.append(f"commit {commit[:8]}")
     return found
 
@@ -102,7 +100,7 @@ def _gaining_secrets(reader: Reader, job: int, change: JobChange, mask: Mask) ->
     def counts(entries: Iterable[object]) -> dict[str, int]:
         blobs = {entry.blob for entry in entries if isinstance(entry, File) and entry.mode != GITLINK}
         contents = diffs.contents(reader, job, blobs)
-        return {blob: _secrets_in(content.decode(errors="replace"), mask) for blob, content in contents}
+        return {blob: mask.count(content.decode(errors="replace")) for blob, content in contents}
 
     def count(entry: object, known: dict[str, int]) -> int:
         return known.get(entry.blob, 0) if isinstance(entry, File) else 0
@@ -111,10 +109,6 @@ def _gaining_secrets(reader: Reader, job: int, change: JobChange, mask: Mask) ->
     suspects = [each for each in change.files if count(each.after, after)]
     before = counts(each.before for each in suspects)
     return [each.path for each in suspects if count(each.after, after) > count(each.before, before)]
-
-
-def _secrets_in(text: str, mask: Mask) -> int:
-    return mask(text).count(MASKED) - text.count(MASKED)
 
 
 def _has_hooks(repo: str) -> bool:

@@ -32,7 +32,7 @@ from ...settings.config import QueueSettings, Settings
 from ...store import pull_requests as stored
 from ...system import branches
 from ...system.git import GitError
-from ...system.secrets import Mask
+from ...system.secrets import Mask, mask_for_words
 from ..runner import JobRunner
 from .context import CommandContext
 
@@ -85,7 +85,7 @@ async def with_authorship(
     name, found = task.source.path, Authorship()
     if tracker_of(name, settings.trackers) is None:
         found = await ask(lambda: github_for(context, repo).authorship(task.url, label))
-    spec = Mask(context.env)(task.spec)
+    spec = mask_for_words(context.env, repo)(task.spec)
     return IssueText(
         task.url, spec, task.source.digest, task.from_strangers, found.labelled_at, found.strangers
     )
@@ -121,7 +121,7 @@ async def read_own_issue(context: CommandContext, job: Job) -> IssueNow:
         queue = settings.queues.get(origin.queue)
         issue = await with_authorship(context, settings, now, repo, queue.label if queue else None)
     unseen = await _unseen(context, job, now.from_strangers)
-    return IssueNow(Mask(context.env)(now.spec), now.source.digest, issue, unseen)
+    return IssueNow(mask_for_words(context.env, repo)(now.spec), now.source.digest, issue, unseen)
 
 
 async def why_withdrawn(
