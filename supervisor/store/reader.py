@@ -2,8 +2,10 @@
 
 import json
 import sqlite3
+from collections import defaultdict
 from collections.abc import Generator, Sequence
 from contextlib import closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from ..core.checkpoint import Change, Checkpoint, Entry, File, GitState, Nested, net
@@ -127,15 +129,19 @@ class Reader:
         rows: list[sqlite3.Row] = []
         for first, last in spans:
             rows += self.db.execute(sql, (job, first, last, *values, most - len(rows)))
-        live = self.lineage(job)
-        return [self._step(job, dict(row), live) for row in reversed(rows)]
+        live, files = self.lineage(job), self._files(job, [row["step"] for row in rows])
+        return [_step(dict(row), live, files[row["step"]]) for row in reversed(rows)]
 
-    def _step(self, job: int, row: Json, live: list[Span]) -> Step:
-        step = row["step"]
+    def _files(self, job: int, steps: list[int]) -> defaultdict[int, list[str]]:
         # Step 0 holds where the checkout differs from its commit (filters, line ends), which is nobody's edit.
-        files = [change.path for change in self.changes(job, step - 1, step)] if step else []
-        shared = bool(row.pop("shared"))
-        return Step(**row, shared=shared, undone=not contains(live, step), files=files)
+        sql = """SELECT step, path, before, after FROM changes
+            WHERE job = ? AND step IN (SELECT value FROM json_each(?) WHERE value > 0) ORDER BY step, path"""
+        files = defaultdict[int, list[str]](list)
+        for step, path, before, after in self.db.execute(sql, (job, json.dumps(steps))):
+            change = Change(path, parse_entry(before), parse_entry(after))
+            if change.visible and change.before != change.after:
+                files[step].append(path)
+        return files
 
     def texts(self, job: int, step: int) -> tuple[str, str]:
         """A step's whole text (for a call, its input) and its whole output."""
@@ -242,6 +248,12 @@ class Reader:
         return Checkpoint(git, {path: parse_entry(after) for path, after in rows if after}) if git else None
 
 
+def _step(row: Json, live: list[Span], files: list[str]) -> Step:
+    shared = bool(row.pop("shared"))
+    return Step(**row, shared=shared, undone=not contains(live, row["step"]), files=files)
+
+
+@lru_cache(1024)  # the screen reads the same steps again at each new one
 def parse_entry(stored: str) -> Entry:
     value = json.loads(stored)
     return File(*value) if stored.startswith("[") else value
