@@ -103,6 +103,7 @@ class Job:
     task_file_digest: str | None = None
     taken: dict[int, Taken] = field(default_factory=dict[int, Taken])  # by job
     parts: dict[int, int] = field(default_factory=dict[int, int])  # their jobs, by the step of the proposal
+    behind: tuple[int, ...] = ()  # the unfinished jobs further up the graph, for which it waits too
     requests: tuple[Request, ...] = ()  # those that wait
     approved_once: tuple[str, ...] = ()  # calls that were approved once, and have not been made since
     approved_for_job: tuple[str, ...] = ()  # the sorts of call that need no further approval
@@ -279,8 +280,8 @@ class Job:
             return f"It lands after {job_numbers(self.landing.after)}."
         if self.landing and self.phase == "wait":
             return f"It waits for its turn to land on {self.landing.onto}."
-        if self.waits_for and self.progress.behind:
-            return f"It builds on {job_numbers(self.progress.behind)}, where the work has changed and is not finished."
+        if self.waits_for and self.behind:
+            return f"It builds on {job_numbers(self.behind)}, where the work has changed and is not finished."
         if self.waits_for and self.stage.kind == "parts":
             return f"It waits for its parts, {job_numbers(self.waits_for)}."
         if jobs := self.waits_for:
