@@ -340,9 +340,7 @@ class Sync(JobCommand):
 
 
 @frozen(kw_only=True)
-class Land(JobCommand):
-    verb = "land"
-    senders = PEOPLE
+class LandingOptions(Command):
     onto: str | None = None
     checked: bool = True
     keep_commits: bool = False
@@ -351,7 +349,13 @@ class Land(JobCommand):
 
 
 @frozen(kw_only=True)
-class QueueLandings(Command):
+class Land(JobCommand, LandingOptions):
+    verb = "land"
+    senders = PEOPLE
+
+
+@frozen(kw_only=True)
+class QueueLandings(LandingOptions):
     """Have these jobs land, parents first, each as soon as it is finished and its turn has come."""
 
     verb = "queue_landings"
@@ -359,11 +363,6 @@ class QueueLandings(Command):
     jobs: tuple[int, ...]
     wait: bool = False  # all must be ready, and the reply comes when each has landed or bounced
     yes: bool = False  # what an agent changes after a bounce lands unseen
-    onto: str | None = None
-    checked: bool = True
-    keep_commits: bool = False
-    pr: bool | None = None
-    message: str | None = field(default=None, metadata={MASKED: "message"})
 
 
 @frozen(kw_only=True)
