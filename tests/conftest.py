@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from functools import partial
@@ -17,6 +18,8 @@ sealed.leave_network()
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell ignores it for what it starts with `&`
 
 END_TO_END_FIXTURES = {"user", "bench"}  # they start a supervisor or an agent, which takes seconds
+# One of these at the end of a run would leave the other cores idle.
+LONGEST = ("tests/core/test_invariants.py", "tests/workspace/test_property.py")
 REAL_STARTS = (
     "tests/test_story.py",
     "tests/day/test_walkthrough.py",
@@ -40,10 +43,15 @@ settings.load_profile("outlast")
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
-    """Mark every end-to-end test `slow`, unless it is marked `quick`."""
+    """Mark every end-to-end test `slow`, unless it is marked `quick`, and put the longest first."""
     for item in items:
         if END_TO_END_FIXTURES & set(item.fixturenames) and not item.get_closest_marker("quick"):
             item.add_marker("slow")
+    items.sort(key=lambda item: not item.nodeid.startswith(LONGEST))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage goes through every test and module again
 
 
 def pytest_xdist_auto_num_workers():
