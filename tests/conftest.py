@@ -24,9 +24,6 @@ REAL_STARTS = (
     "tests/test_story.py",
     "tests/day/test_walkthrough.py",
     "tests/jobs/test_warm_workers.py",
-    "tests/crash/",
-    "tests/trackers/",
-    "tests/cluster/",
 )
 
 # OUTLAST_EXAMPLES=N makes every property test long.
