@@ -20,7 +20,7 @@ from ..store import effects, jobs, raw
 from ..store.reader import Reader
 from ..system import blobs, faults, packs
 from ..system.git import git
-from . import container
+from . import container, secrets
 from .container import CHUNK, Unsound, Writer, at_most
 from .validation import is_inside
 
@@ -28,16 +28,18 @@ SMALL_HISTORY = 4_000_000  # bytes on disk, up to which a repository with no rem
 SECRETS = "A bundle is exact, not masked, so it can hold secrets. Pass it on as you would the repository."
 
 
-def save(reader: Reader, job: int, path: Path, *, replace: bool = True) -> list[str]:
+def save(
+    reader: Reader, job: int, path: Path, *, replace: bool = True, with_secrets: bool = False
+) -> list[str]:
     """Write a bundle to a file, which is its owner's alone and appears whole or not at all. Returns notices."""
     target = Path(os.path.realpath(path))
     try:
         if path.exists() and not path.is_file():  # a pipe or a device
             with path.open("wb") as file:
-                return write_to_stream(reader, job, file)
+                return write_to_stream(reader, job, file, with_secrets=with_secrets)
         with _draft_beside(target) as draft:
             with open(draft, "xb", opener=partial(os.open, mode=0o600)) as file:
-                notices = _write(reader, job, file)
+                notices = _write(reader, job, file, with_secrets=with_secrets)
                 file.flush()
                 os.fsync(file.fileno())
             faults.reach("export.written")
@@ -60,12 +62,12 @@ def _draft_beside(target: Path) -> Generator[Path]:
         yield Path(folder, "bundle")
 
 
-def write_to_stream(reader: Reader, job: int, stream: IO[bytes]) -> list[str]:
+def write_to_stream(reader: Reader, job: int, stream: IO[bytes], *, with_secrets: bool = False) -> list[str]:
     """Write a bundle to a stream, once the whole has been made. Returns notices."""
     if stream.isatty():
         raise Refusal("A bundle is not text, and that is a terminal. Name a file.")
     with tempfile.TemporaryFile() as whole:
-        notices = _write(reader, job, whole)
+        notices = _write(reader, job, whole, with_secrets=with_secrets)
         if stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
             os.fchmod(stream.fileno(), 0o600)
         whole.seek(0)
@@ -73,7 +75,7 @@ def write_to_stream(reader: Reader, job: int, stream: IO[bytes]) -> list[str]:
     return notices
 
 
-def _write(reader: Reader, job: int, file: IO[bytes]) -> list[str]:
+def _write(reader: Reader, job: int, file: IO[bytes], *, with_secrets: bool) -> list[str]:
     view = jobs.summary(reader, job)
     _require_movable(reader, job)
     repo, base = view.repo, view.base
@@ -84,6 +86,8 @@ def _write(reader: Reader, job: int, file: IO[bytes]) -> list[str]:
         )
     wanted |= packs.present(repo, raw.landed_commits(reader, job))
     needs = _published(repo, base)
+    if not with_secrets:
+        secrets.require_none(reader, job, wanted, needs)
     ledger = [asdict(entry) for entry in effects.entries(reader, job)]
     about = {"outlast": VERSION, "needs": needs, "effects": ledger}
     try:
