@@ -1,6 +1,7 @@
 """Scans the worktree and sends what happened to the journal, one thing at a time."""
 
 import asyncio
+import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -30,6 +31,7 @@ class Recorder:
         self.change_count = 0  # how many checkpoints have found a covered file changed
         self._supervisor = supervisor
         self._loop = asyncio.get_running_loop()
+        self._loop_thread = threading.get_ident()  # a quick scan runs there, and cannot wait for the loop
         self._lock = asyncio.Lock()
         self.pending: set[asyncio.Task[Any]] = set()
         self._unsent: list[tuple[str, bytes]] = []
@@ -63,7 +65,7 @@ class Recorder:
         self._cancel_late_scan()
 
         async def scan_and_record() -> bool:
-            found = (await self.scan(full=full)).model_copy(update={"made_by": made_by})
+            found = await self.scan(full=full, made_by=made_by)
             batch = [found, *events] if found.changes or found.git else list(events)
             if batch:
                 await self._supervisor.request(m.Record(events=batch))
@@ -109,11 +111,15 @@ class Recorder:
         """Run an operation on the workspace, in a thread."""
         return await self._queued(lambda: self._in_thread(operation))
 
-    async def scan(self, *, full: bool) -> e.Checkpointed:
+    async def scan(self, *, full: bool, made_by: Maker = "job") -> e.Checkpointed:
         """Find what has changed. Each change is reported once, so the caller must see that this is recorded."""
-        delta = await self._in_thread(lambda workspace: workspace.scan(full=full))
+        # The usual scan runs right here, since the visit to a thread would take as long again.
+        if not full and (delta := self.workspace.scan_if_quick()):
+            await self._send_blobs()
+        else:
+            delta = await self._in_thread(lambda workspace: workspace.scan(full=full))
         faults.reach("worker.scanned")
-        return e.Checkpointed(changes=delta.changes, git=delta.git)
+        return e.Checkpointed(changes=delta.changes, git=delta.git, made_by=made_by)
 
     async def _in_thread(self, operation: Callable[[Workspace], T]) -> T:
         result = await asyncio.to_thread(operation, self.workspace)
@@ -138,13 +144,13 @@ class Recorder:
         task.add_done_callback(self.pending.discard)
         return await asyncio.shield(task)
 
-    # The workspace calls these two from its thread.
+    # The workspace calls these two, mostly from its thread.
 
     def _save(self, blob: str, content: bytes) -> None:
         """Small ones are gathered: a visit to the loop for each would cost more than reading them."""
         self._unsent.append((blob, blobs.pack(content)))
         self._unsent_bytes += len(content)
-        if self._unsent_bytes > BLOB_BATCH:
+        if self._unsent_bytes > BLOB_BATCH and threading.get_ident() != self._loop_thread:
             asyncio.run_coroutine_threadsafe(self._send_blobs(), self._loop).result()
 
     def load(self, blob: str) -> bytes:

@@ -20,8 +20,12 @@ INDEX_ENTRY = re.compile(
 REWRITING_ATTRIBUTES = (b"filter", b"ident", b"working-tree-encoding")
 SETTINGS_THAT_KEEP_LF = {b"core.autocrlf false", b"core.autocrlf input", b"core.eol lf", b"core.eol native"}
 
-# A path's signature, and its File as a plain tuple.
-Manifest = dict[bytes, tuple[tuple[int, ...], tuple[object, ...]]]
+Manifest = dict[bytes, bytes]  # each path's line
+
+
+def line(signature: tuple[int, ...], file: File) -> bytes:
+    """Pack what is remembered of one file. As tuples, that would take three times the memory."""
+    return marshal.dumps((signature, *file), 2)  # a later version may write equal values in two ways
 
 
 def settled_before(built_at: int) -> int:
@@ -59,7 +63,7 @@ def of_checkout(repository: Repository, base: dict[bytes, File], built_at: int) 
         path, ctime_s, ctime_ns, mtime_s, mtime_ns, inode, size = entry.groups()
         ctime, mtime = int(ctime_s) * 10**9 + int(ctime_ns), int(mtime_s) * 10**9 + int(mtime_ns)
         if ctime < settled and path not in rewritten and (file := base.get(path)):
-            manifest[path] = (int(size), mtime, ctime, int(inode), file.mode), tuple(file)
+            manifest[path] = line((int(size), mtime, ctime, int(inode), file.mode), file)
     return manifest
 
 

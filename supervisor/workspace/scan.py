@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from ..core.checkpoint import Entry, File
 from . import files, manifest
@@ -111,29 +111,17 @@ class Scanner:
 
     def _walk(self, paths: list[bytes], found: Tree) -> None:
         """Walk a level at a time, so that git is asked once for each and no ignored folder is entered."""
-        root, tracked, kept = self._root, self._coverage.tracked, self._coverage.kept
-        known, remembered = self._known, self.manifest
+        tracked, kept = self._coverage.tracked, self._coverage.kept
         while paths:
             deeper: list[bytes] = []
             undecided: dict[bytes, tuple[bytes, os.stat_result]] = {}
-            for path in paths:
-                try:
-                    status = os.lstat(root + path)
-                except OSError as error:
-                    found[path] = files.entry_for_error(error)
-                    continue
-                # Nearly every path is a tracked file that is as it was, so that case goes first.
-                entry = known.get(path)
-                as_it_was = remembered.get(path) == (signature(status), entry) and status.st_nlink == 1
-                if as_it_was and path in tracked and path not in kept:
-                    found[path] = entry
-                    continue
+            for path, status in self._unconfirmed(paths, found):
                 is_folder = stat.S_ISDIR(status.st_mode)
                 key = path + b"/" if is_folder else path
                 if not is_folder and status.st_nlink > 1:
                     self._linked.add(path)
                 if key not in tracked and is_placeholder(path, status):
-                    self.placeholders.add(root + path)
+                    self.placeholders.add(self._root + path)
                     found[path] = None
                 elif key not in tracked or path in kept:
                     undecided[key] = path, status
@@ -148,6 +136,27 @@ class Scanner:
                 else:
                     found[path] = verdict or self._file_entry(path, status)
             paths = deeper
+
+    def _unconfirmed(self, paths: list[bytes], found: Tree) -> Iterator[tuple[bytes, os.stat_result]]:
+        """Put the tracked files that are as they were, which is nearly all, in `found`. Yield the other paths."""
+        tracked, kept, known = self._coverage.tracked, self._coverage.kept, self._known
+        remembered, line = self.manifest, manifest.line
+        top = os.open(self._root, os.O_DIRECTORY)  # so that no look-up goes through the folders above it
+        try:
+            for path in paths:
+                try:
+                    status = os.lstat(path, dir_fd=top)
+                except OSError as error:
+                    found[path] = files.entry_for_error(error)
+                    continue
+                entry = known.get(path)
+                as_it_was = isinstance(entry, File) and remembered.get(path) == line(signature(status), entry)
+                if as_it_was and status.st_nlink == 1 and path in tracked and path not in kept:
+                    found[path] = entry
+                else:
+                    yield path, status
+        finally:
+            os.close(top)
 
     def _list_folder(self, folder: bytes, found: Tree) -> list[bytes]:
         """Start watching a folder, and return the paths in it."""
@@ -168,12 +177,12 @@ class Scanner:
         """Return a file's entry, without reading it if the manifest shows that it is unchanged."""
         known, seen = self._known.get(path), signature(status)
         # The manifest can only confirm the record. Whatever differs gets read, and so gets saved.
-        if self.manifest.get(path) == (seen, known):
+        if isinstance(known, File) and self.manifest.get(path) == manifest.line(seen, known):
             return known
         settled = status.st_ctime_ns < manifest.settled_before(self._built_at)
         entry = self._read_file(path)
         if settled and isinstance(entry, File):
-            self.manifest[path] = seen, tuple(entry)
+            self.manifest[path] = manifest.line(seen, entry)
         return entry
 
     def _finish(self) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from outlast.supervisor.core.checkpoint import File
-from outlast.supervisor.workspace import files, manifest, watcher
+from outlast.supervisor.workspace import files, manifest, scan, watcher
 from outlast.supervisor.workspace.errors import WorkspaceError
 
 from .job import Job, git, write
@@ -181,3 +181,19 @@ def test_when_watches_run_out_scans_take_over(watched, monkeypatch, call, error)
     for content in "12":
         write(watched.root, {"new/x": content})
         assert watched.scan().keys() == {"new/x"}
+
+
+@linux
+def test_only_small_edits_of_covered_files_are_scanned_quickly(watched):
+    write(watched.root, {"a.txt": "1", "src/draft": "2"})
+    os.rename(watched.root / "src/draft", watched.root / "src/b.py")
+    assert [change.path for change in watched.workspace.scan_if_quick().changes] == ["a.txt", "src/b.py"]
+    for act, found in [
+        (lambda: write(watched.root, {"a.txt": "x" * (scan.QUICK_SIZE + 1)}), ["a.txt"]),
+        (lambda: write(watched.root, {"new": "1"}), ["new"]),
+        (lambda: write(watched.repo, {".git/info/exclude": "new\n"}), ["new"]),
+        (lambda: watched.git("add", "a.txt"), []),
+    ]:
+        act()
+        assert watched.workspace.scan_if_quick() is None
+        assert [change.path for change in watched.workspace.scan().changes] == found
