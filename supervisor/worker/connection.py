@@ -5,6 +5,7 @@ import itertools
 import os
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Self
 
 from ..core.state import Request
@@ -44,7 +45,8 @@ class SupervisorConnection:
     async def send_all(self, messages: Iterable[tuple[m.FromWorker, bytes]]) -> None:
         """In one write, which wakes the supervisor once."""
         self._writer.write(b"".join(frames.frame(message, payload) for message, payload in messages))
-        await self._writer.drain()
+        with suppress(ConnectionError):  # the supervisor has gone, which `receive` reports
+            await self._writer.drain()
 
     def post(self, message: m.OpenRequest | m.LiveText | m.Heartbeat | m.Processes | m.Gone) -> None:
         """Send a small message without waiting."""
