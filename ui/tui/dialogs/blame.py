@@ -9,7 +9,7 @@ from textual.binding import BindingType
 from ....supervisor.client import insight
 from ....supervisor.client.snapshot import Snapshot
 from ....supervisor.protocol.text import literal, middle_cut
-from ...present.insight import blame_gutter
+from ...present.insight import author, blame_gutter
 from ...present.wording import joined, line
 from .. import theme
 from ..pager import Chooser
@@ -111,7 +111,7 @@ def _why(snapshot: Snapshot, job: int, path: str, at: int, number: int) -> Itera
     if blamed.origin == "base":
         yield hint(f"Line {number} came with the base, not from this job.")
         return
-    who = joined(" ", blamed.agent or f"a {blamed.origin}", blamed.model)
+    who = joined(" ", author(blamed), blamed.model)
     yield Row(line(f"Line {number} was written at step {blamed.step}, by {who}: {history.title}"), "bold")
     yield from sections(
         {

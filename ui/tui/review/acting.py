@@ -14,6 +14,7 @@ from ....supervisor.protocol.review import LineComment
 from ....supervisor.protocol.text import count
 from ....supervisor.protocol.types import Refusal
 from ....supervisor.protocol.views import RequestView
+from ...present.insight import author
 from ...present.wording import joined, line
 from ..actions import ACTIONS
 from ..background import Feed
@@ -187,9 +188,8 @@ class Acting:
         if blamed.origin == "base":
             self._view.notify(f"Line {blamed.line} came with the base, not from this job.")
         elif self._sender.navigator.selected == history.job:
-            who = blamed.agent or f"a {blamed.origin}"
             words = f"It had just said: {line(said.text, 300)}" if said else ""
-            news = f"Line {blamed.line} was written at step {blamed.step}, by {who}."
+            news = f"Line {blamed.line} was written at step {blamed.step}, by {author(blamed)}."
             self._view.notify(joined(" ", news, words), timeout=8)
             self._sender.navigator.turn_to(history.job, blamed.step, view="talk")
 
