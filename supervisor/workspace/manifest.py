@@ -4,6 +4,7 @@ import marshal
 import os
 import re
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 from ..core.checkpoint import File
@@ -58,18 +59,22 @@ def of_checkout(repository: Repository, base: dict[bytes, File], built_at: int) 
     if not SETTINGS_THAT_KEEP_LF.issuperset(settings.splitlines()):
         return {}
     manifest: Manifest = {}
-    rewritten, settled = _rewritten(repository, base), settled_before(built_at)
+    settled = settled_before(built_at)
     for entry in INDEX_ENTRY.finditer(repository.index.git("ls-files", "--debug", "-z")):
         path, ctime_s, ctime_ns, mtime_s, mtime_ns, inode, size = entry.groups()
         ctime, mtime = int(ctime_s) * 10**9 + int(ctime_ns), int(mtime_s) * 10**9 + int(mtime_ns)
-        if ctime < settled and path not in rewritten and (file := base.get(path)):
+        if 0 < ctime < settled and (file := base.get(path)):  # it is 0 if a sparse checkout left it out
             manifest[path] = line((int(size), mtime, ctime, int(inode), file.mode), file)
+    for path in _rewritten(repository, manifest):
+        del manifest[path]
     return manifest
 
 
-def _rewritten(repository: Repository, base: dict[bytes, File]) -> set[bytes]:
+def _rewritten(repository: Repository, paths: Iterable[bytes]) -> set[bytes]:
     """Return the paths whose attributes may make git write other bytes than their blobs'."""
-    fields = repository.index.git("check-attr", "--cached", "--all", "--stdin", "-z", paths=base).split(b"\0")
+    fields = repository.index.git("check-attr", "--cached", "--all", "--stdin", "-z", paths=paths).split(
+        b"\0"
+    )
     return {
         path
         for path, name, value in zip(fields[:-1:3], fields[1::3], fields[2::3], strict=True)
