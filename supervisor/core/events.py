@@ -231,6 +231,13 @@ class ParentFilesTaken(Model):
     step: int | None = None
 
 
+class AncestorsAwaited(Model):
+    """The unfinished jobs without which a stale job that it builds on cannot be caught up."""
+
+    type: Literal["ancestors_awaited"] = "ancestors_awaited"
+    jobs: tuple[int, ...]
+
+
 class PartProposed(Model):
     """It replaces any part with that key. The latest step holds its task."""
 
@@ -494,6 +501,7 @@ Event = Annotated[
     | FallbackAmended
     | TaskFileSeen
     | ParentFilesTaken
+    | AncestorsAwaited
     | PartProposed
     | PartWithdrawn
     | PartStarted

@@ -67,6 +67,8 @@ def _changed(job: Job, event: e.Event) -> Job:
             return replace(job, accepted=True)
         case e.ParentFilesTaken():
             return _work_taken(job, event)
+        case e.AncestorsAwaited():
+            return replace(job, behind=event.jobs)
         case e.PartProposed():
             return _with_part(job, event.part.key, replace(event.part, step=job.step))
         case e.PartWithdrawn():
