@@ -32,7 +32,7 @@ def save(client: Client, job: int, draft: ReviewDraft) -> None:
     mask = Mask(client.env)
     comments = [{**vars(each), "text": mask(each.text)} for each in draft.comments]
     stored = {"comments": comments, "viewed": draft.viewed, "message": mask(draft.message)}
-    drafts.save(client, _name(job), json.dumps(stored) if draft != ReviewDraft() else "")
+    drafts.save_masked(client, _name(job), json.dumps(stored) if draft != ReviewDraft() else "")
 
 
 def _name(job: int) -> str:
