@@ -13,6 +13,8 @@ from outlast.supervisor.protocol.types import Refusal
 from ..support.user import until
 from .operations import OPERATIONS
 from .operations.base import ALWAYS
+from .operations.finishing import Land, Revert
+from .operations.working import Run
 from .scene import Scene
 
 MOST_COMMANDS = 8  # that a person should need to finish an operation after its last kill
@@ -43,12 +45,7 @@ class Rounds(Scene):
         """Each round has dice of its own, so that where one's kills fall does not change the next."""
         dice = random.Random(f"{self.seed}/{self.played}")
         standing = self.job and ("landed" if self.user.show(self.job)["landed"] else "completed")
-        fit = [
-            kind
-            for kind in map(OPERATIONS.get, among)
-            if standing in kind.needs or not (kind.needs or standing == "landed")
-        ]
-        fit = fit or [OPERATIONS[{None: "run", "completed": "land", "landed": "revert"}[standing]]]
+        fit = _fitting([OPERATIONS[name] for name in among], standing)
         (kind,) = dice.choices(fit, [kind.weight for kind in fit])
         aims = [_aim(kind, dice, kind.later_points if n else kind.points) for n in range(kind.kills)]
         self._play(kind, aims[:most_kills], dice, IN_RECOVERY)
@@ -167,6 +164,16 @@ class Rounds(Scene):
         self.witness.check_leftovers()
         self.witness.check_store()
         self.witness.check_worktrees()
+
+
+def _fitting(kinds, standing):
+    """Those that can be done now. A job is made for those that need one, and a landing is taken back before long."""
+    if standing == "landed":
+        return [kind for kind in kinds if standing in kind.needs] + [Revert] * (Revert not in kinds)
+    if standing:
+        return [kind for kind in kinds if standing in kind.needs or not kind.needs] or [Land]
+    lacks_job = Run not in kinds and any(kind.needs for kind in kinds)
+    return [kind for kind in kinds if not kind.needs] + [Run] * lacks_job
 
 
 def _aim(kind, dice, points):
