@@ -103,8 +103,7 @@ def delaying_catch_up(job: Job, stale: Sequence[Job]) -> list[int]:
 
 
 def wait_behind(job: Job, unfinished: Sequence[int]) -> list[e.Event]:
-    progress = replace(job.progress, behind=tuple(unfinished))
-    return [] if progress == job.progress else [e.StageChanged(progress=progress)]
+    return [] if tuple(unfinished) == job.behind else [e.AncestorsAwaited(jobs=tuple(unfinished))]
 
 
 def not_caught_up(stale: Job) -> Refusal:

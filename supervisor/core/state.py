@@ -64,7 +64,6 @@ class Progress:
     parts: tuple[Part, ...] = ()  # the plan of a split job
     parts_missed: tuple[int, ...] = ()  # the parts' jobs of which a person was told that they are given up
     parts_left_out: tuple[int, ...] = ()  # those that the person then chose to do without
-    behind: tuple[int, ...] = ()  # the unfinished jobs further up the graph, for which it waits too
     resolving: str | None = None  # the stage to return to, once an agent has resolved other jobs' conflicts
 
     def without_failures(self) -> "Progress":
