@@ -162,7 +162,7 @@ class Workspace:
         scan_recorded, self._scan_recorded = self._scan_recorded, False
         self._saved.clear()
         self._require_intact()
-        touched = self._watcher.changed_paths()
+        touched = None if full and self.polls else self._watcher.changed_paths()  # one look is enough
         fingerprint = git_state.fingerprint(self._repository)
         state = self._git
         retracked: set[bytes] = set()
