@@ -161,7 +161,7 @@ def export_bundle(client: Client, job: int, stream: IO[bytes]) -> list[str]:
 
     record_edits(client, job)
     with client.read() as reader:
-        return writing.write_to_stream(reader, job, stream)
+        return writing.write_to_stream(reader, job, stream, with_secrets=client.force)
 
 
 def export_file(client: Client, job: int, form: ExportFormat, path: str, *, replace: bool) -> ExportedFile:
@@ -173,7 +173,7 @@ def export_file(client: Client, job: int, form: ExportFormat, path: str, *, repl
 
         record_edits(client, job)
         with client.read() as reader:
-            notices = writing.save(reader, job, Path(path), replace=replace)
+            notices = writing.save(reader, job, Path(path), replace=replace, with_secrets=client.force)
     else:
         with client.snapshot() as snapshot:
             pieces = export_text(snapshot, job, form)

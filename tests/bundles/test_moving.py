@@ -1,5 +1,6 @@
 """A job goes from one state folder and clone to another, through the command line."""
 
+import re
 import shutil
 import stat
 import subprocess
@@ -250,3 +251,24 @@ async def test_the_screen_exports_a_bundle(user):
         await viewer.sees("can hold secrets")
     user("import", user.repo / "outlast-1.bundle")
     assert user.files(2) == {"work": "", "by-hand": ""}
+
+
+def test_no_secret_leaves_in_a_bundle_unasked(user):
+    user.commit({".gitignore": ".env\n", "fixture": f"ghp_{'a' * 36}\n"})
+    user.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    (user.repo / ".env").write_text(f"DB_PASSWORD={(secret := 'Qz7Lm2Vx9Rt4')}\n")
+    user.scripted("a", shell("echo more >> fixture"), report())
+    user.ends(job := user.run("a", goal=f"Log in with {secret}"))
+    export = ("export", job, "--format", "bundle", "-o", bundle := user.folder / "bundle")
+    user.text(*export)
+    bundle.unlink()
+
+    commit = "git add log; git -c user.name=a -c user.email=a@example.invalid commit -m Log"
+    user.scripted("a", shell(f"cp {user.repo}/.env log; {commit}"), shell("rm log"), report())
+    user("tell", job, f"Try {secret} again")
+    user.ends(job)
+    user("amend", job, "--check", f"true {secret}")
+    assert re.search(r"a secret, in log, commit \w{8}, a command\. ", user.refused(*export))
+    assert not bundle.exists()
+    user.text(*export, "--yes")
+    assert bundle.exists()
