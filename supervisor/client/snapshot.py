@@ -21,7 +21,7 @@ from ..protocol.views import (
     StepDetail,
     TodoItem,
 )
-from ..store import board, effects, jobs, requests
+from ..store import board, jobs, requests
 from ..store.reader import LATEST, Reader
 
 # A diff takes several runs of git, and the screen's next step usually shows the same one.
@@ -225,6 +225,8 @@ class Snapshot:
         return replace(detail, record=stats.record(self.reader, job.task_class, job.agent))
 
     def effects_kept_by_rewind(self, job: int, to: int) -> list[EffectView]:
+        from ..store import effects
+
         return effects.kept_by_rewind(self.reader, job, to)
 
     # The store itself

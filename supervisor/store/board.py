@@ -17,10 +17,10 @@ def board(reader: Reader, last: Board, since: float) -> Board:
     """Jobs that have not changed are taken from the `last` one. None has its `result`."""
     facts = JobFacts(reader)
     versions: dict[int, object] = {}
-    for job, *row, working in reader.db.execute(_VERSIONS):
+    for job, step, updated_at, standing, working in reader.db.execute(_VERSIONS):
         # These change with no step of the job's own.
         others = facts.sizes.get(job), facts.relations.get(job), working and activity(reader, job)
-        versions[job] = (reader.supervised, *row, *others)
+        versions[job] = (reader.supervised, step, updated_at, hash(standing), *others)
     listed, news = dict[int, JobView](), dict[int, int]()
     for job, version in versions.items():
         if version == last.versions.get(job):

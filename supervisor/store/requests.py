@@ -4,11 +4,9 @@ import json
 import sqlite3
 from dataclasses import replace
 
-from ..core import spec
 from ..protocol.text import count, headline
 from ..protocol.types import Json, no_such_request, settled_by
 from ..protocol.views import RequestDetail, RequestView
-from . import effects
 from .reader import LATEST, Reader
 
 _SELECT = """SELECT id, job, title, owner, kind, about, stage, text, why, options, requests.step, at, state, author,
@@ -39,6 +37,7 @@ def last_id(reader: Reader) -> int:
 
 def detail(reader: Reader, number: int) -> RequestDetail:
     """A request with what is done so far, and the diff on which it is, or was, decided."""
+    from ..core import spec  # a listing does without it, and starts the sooner
     from . import diffs, parts
     from .change import change_at
 
@@ -70,6 +69,8 @@ def merged_at(reader: Reader, job: int, at: int) -> int | None:
 
 
 def _done(reader: Reader, job: int, at: int, files: int) -> list[str]:
+    from . import effects
+
     state, live = reader.state(job, at), reader.lineage(job, at)
     ended = "step IN (SELECT last_step FROM attempts WHERE job = ? AND outcome IN ('passed', 'failed'))"
     lines = [step.title for step in reader.find(job, live, ended, [job], most=8)]

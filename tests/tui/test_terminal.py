@@ -239,9 +239,9 @@ def test_a_question_two_rounds_of_review_a_drop_and_a_landing_with_claude_code(u
     terminal.press("X")
     terminal.sees("Line 29 of prices.py will be put back")
     terminal.press("y")
-    terminal.loses("PRICE_29 = 290")
+    terminal.sees("0 of 2 viewed · +4 -1")  # the hunk is dropped, and not just hidden by the dialog
     user.ends(job)
-    terminal.sees("L land")
+    terminal.sees("checks passed", "L land")
 
     terminal.press("L")
     terminal.sees("Land on main with this message", "PRICE_2 = 200")

@@ -4,11 +4,11 @@ Each dialog is named in a lambda, so that its module is loaded only when its key
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
 
 from textual.screen import Screen
 
+from ...supervisor.protocol.frozen import frozen
 from ...supervisor.protocol.types import JobAction
 from . import dialogs
 from .sender import CommandSender, Submission
@@ -22,14 +22,14 @@ NAMES = {  # Textual's, for the keys that are no letters
 }  # fmt: skip
 
 
-@dataclass(frozen=True)
+@frozen()
 class Anywhere:
     """What an action does if it needs no job."""
 
     load: Callable[[], Callable[[CommandSender], Made]]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Action:
     key: str  # none if it is only in the palette
     name: str

@@ -45,11 +45,14 @@ class Outlast(App[None]):
         super().__init__(ansi_color=True if "NO_COLOR" in client.env else None)
         self._demo = demo
         self.animation_level = "none"
-        self.ansi_theme_dark = terminal_colours(DARK, grey="#7b8391", cyan="#63c5c0")
-        self.ansi_theme_light = terminal_colours(LIGHT, grey="#6a707a", cyan="#0e7478")
         self.register_theme(DARK)
         self.register_theme(LIGHT)
-        self.theme = LIGHT.name if client.env.get("OUTLAST_THEME") == LIGHT.name else DARK.name
+        # Textual is about to parse the styles, and a plain assignment would have it do so twice.
+        self.set_reactive(
+            App.theme, LIGHT.name if client.env.get("OUTLAST_THEME") == LIGHT.name else DARK.name
+        )
+        self.ansi_theme_dark = terminal_colours(DARK, grey="#7b8391", cyan="#63c5c0")
+        self.ansi_theme_light = terminal_colours(LIGHT, grey="#6a707a", cyan="#0e7478")
         self.sender = CommandSender(self, client, folder)
         self.sender.navigator = self.main = MainScreen(
             self.sender, self._board_changed, demo=demo, job=job, view=view, board=board

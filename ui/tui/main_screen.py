@@ -1,5 +1,6 @@
 """The main screen. It passes the store's state and the selection to the panes, and keys to actions."""
 
+import asyncio
 from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar
 
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from .filter_line import FilterLine
 
 REST_PER_JOB = 0.01  # seconds between two lists, for each job at work: its row changes at every call
+FIRST_READ = 0.1  # seconds for which the first paint waits for the view
 SMALLEST = (40, 14)
 TOO_SMALL = "Too small: Outlast needs {}x{}. q quits.".format(*SMALLEST)
 DEMO = (
@@ -95,8 +97,20 @@ class MainScreen(Screen[None]):
         if job:
             self.turn_to(job, view=view)
         if self._first_board:
-            self._show_board(self._first_board)
-            await self._mount_view()
+            await self._fill(self._first_board)
+            self.call_after_refresh(self._keep_fresh)
+        else:
+            self._keep_fresh()
+
+    async def _fill(self, board: Board) -> None:
+        """Before the first paint, so that it is the only one unless the view is slow to read."""
+        self._show_board(board)
+        await self._mount_view()
+        reads = [asyncio.ensure_future(each.wait()) for each in self.workers]
+        if reads:
+            await asyncio.wait(reads, timeout=FIRST_READ)
+
+    def _keep_fresh(self) -> None:
         self.run_worker(keep_fresh(self._sender.client, self._read_store, self._stream))
 
     def on_resize(self, event: events.Resize) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from textual.app import App, SuspendNotSupported
@@ -11,6 +10,7 @@ from textual.screen import Screen
 from textual.signal import Signal
 
 from ...supervisor.client.client import EXPECTED_ERRORS, Client, Sent
+from ...supervisor.protocol.frozen import frozen
 from ...supervisor.protocol.types import NeedsConfirmation, request_name
 from ...supervisor.protocol.views import Board
 from .background import in_thread
@@ -23,7 +23,7 @@ if TYPE_CHECKING:  # the first paint does not wait for the commands' classes
 Outcome: TypeAlias = "Sent | TerminalProgram"  # a program is given the terminal
 
 
-@dataclass(frozen=True)
+@frozen()
 class Submission:
     """Work for the client that a person has asked for. Most send one command."""
 

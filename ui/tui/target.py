@@ -1,11 +1,10 @@
 """The job and step that a key acts on."""
 
-from dataclasses import dataclass
-
+from ...supervisor.protocol.frozen import frozen
 from ...supervisor.protocol.views import JobView, RequestView
 
 
-@dataclass(frozen=True)
+@frozen()
 class SelectedJob:
     """The selection as it was when the key was pressed."""
 
