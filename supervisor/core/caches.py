@@ -22,12 +22,14 @@ NAMES = """
 PLAIN_WORDS = frozenset({"build", "dist", "target", "vendor", "deps", "coverage", "cache"})
 SOURCE_FOLDERS = frozenset({"src", "lib", "internal", "pkg", "cmd"})
 
-_NAME = re.compile("|".join(map(translate, [*NAMES.split(), *LOCKFILES])))
+# One pattern of them all would take 5 ms to compile, at each start.
+_EXACT = {name for name in (*NAMES.split(), *LOCKFILES) if "*" not in name}
+_PATTERN = re.compile("|".join(translate(name) for name in (*NAMES.split(), *LOCKFILES) if "*" in name))
 
 
 def has_tools_name(path: str) -> bool:
     """Only these are deleted without a copy."""
-    return any(map(_NAME.match, path.split("/")))
+    return any(part in _EXACT or _PATTERN.match(part) for part in path.split("/"))
 
 
 def is_cache(path: str, *, by_editor: bool = False) -> bool:
