@@ -174,7 +174,9 @@ def test_nothing_runs_until_it_is_accepted(user, elsewhere):
         assert done.returncode == 1 and all(line in done.stderr for line in listed), done.stderr
     assert "Settle it first" in other.refused("land", 1, "--yes")
     other("rewind", 2, 0)
-    assert all(line in other.attempt("land", 2).stderr for line in listed)
+    (other.worktree(2) / "mine").touch()  # so that it has something to land
+    said = other.attempt("land", 2).stderr
+    assert all(line in said for line in listed), said
     other("cancel", 2)
     assert log.read_text().split() == ["ship"] and not other.prompts("agent")
 
