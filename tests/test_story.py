@@ -98,6 +98,7 @@ def test_a_limit_waits_and_a_bad_login_blocks(user, model, agent):
     model.play(agent, write("a.txt", "a\n"), usage_limit(resets_at))
     job = user.run(agent)
     assert user("wait", job, "--for", "waiting")["wake_at"] == resets_at
+    assert f"`outlast swap {job} AGENT`" in user.attempt("wait", job, "--timeout", 0).stderr
     model.play(agent, http_error(401, "Bad key", "authentication_error"))
     user("resume", job)
     assert " login`" in user.ends(job, "blocked")["reason"]

@@ -18,6 +18,11 @@ from ..system.git import git
 ENV_FILE = re.compile(r"\.env(?:\.[\w.-]+)?")
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 PYTEST_FILES = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "Pipfile")
+PYTHON_TESTS = (":(glob)**/test_*.py", ":(glob)**/*_test.py")
+NO_CHECKS = """\
+# No tests were found. Name the commands that must pass before a job is completed:
+# checks = ["make test"]
+"""
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Proposal:
             ("A job is completed only when these pass.", "checks", self.checks),
         ]
         blocks = [f"# {why}\n{key} = {_toml(value)}\n" for why, key, value in parts if value]
+        if not self.checks:
+            blocks.append(NO_CHECKS)
         if self.rules:
             lists = "".join(f"{verdict} = {_toml(patterns)}\n" for verdict, patterns in self.rules.items())
             blocks.append(
@@ -79,10 +86,14 @@ def _checks(repo: Path, managers: dict[str, Manager]) -> list[str]:
         return ["make test"]
     run = {language: manager.run for language, manager in managers.items()}
     script = _table(_table(_read_json(repo / "package.json")).get("scripts")).get("test")
-    pytest = any("pytest" in _read_text(repo / name) for name in PYTEST_FILES)
+    names_pytest = any("pytest" in _read_text(repo / name) for name in PYTEST_FILES)
+    configured = names_pytest or (repo / "pytest.ini").exists()
+    # With no settings to say where the code is, `-m` lets the tests import it from the top folder.
+    pytest = "pytest -q" if configured else "python3 -m pytest -q"
     checks = {
         f"{run.get('javascript', 'npm')} test": script and "no test specified" not in str(script),
-        f"{run.get('python', '')} pytest -q".lstrip(): pytest or (repo / "pytest.ini").exists(),
+        f"{run.get('python', '')} {pytest}".lstrip(): configured
+        or git(repo, "ls-files", "--", *PYTHON_TESTS),
         "cargo test": (repo / "Cargo.toml").exists(),
         "go test ./...": (repo / "go.mod").exists(),
     }

@@ -189,7 +189,7 @@ class UserCheckout:
         if obstacles:
             raise WorkspaceError(
                 f"that would overwrite your own {format_paths(obstacles)} in {where}: "
-                "commit or move that, then try again"
+                "commit, stash or move that, then try again"
             )
         folders = {os.path.dirname(path) for path in (*self._files, TEMP_FILE)}
         read_only = [

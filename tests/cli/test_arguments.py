@@ -81,3 +81,10 @@ def test_the_help_is_short_and_help_all_has_every_command():
 def test_a_name_from_other_tools_points_to_ours(env, typed, ours):
     done = subprocess.run([PROGRAM, typed, "1"], env=env, capture_output=True, text=True)
     assert (done.returncode, ours in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"), [("swap codex 1", " It takes JOB AGENT. See"), ("swapp", "Did you mean 'swap'? See")]
+)
+def test_a_slip_is_answered_with_the_right_form(env, typed, said):
+    assert said in subprocess.run([PROGRAM, *typed.split()], env=env, capture_output=True, text=True).stderr

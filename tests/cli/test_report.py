@@ -43,7 +43,7 @@ def view(number=1, status="waiting", **facts):
         (view(status="completed", files=2), "TO REVIEW", "to review", ""),
         (view(status="completed", files=None), "TO REVIEW", "to review", ""),
         (view(status="completed", files=2, stale=(2,)), "TO REVIEW", "to review", "outlast sync 1"),
-        (view(status="completed", files=2, bounced=True), "TO REVIEW", "bounced", ""),
+        (view(status="completed", files=2, bounced=True), "TO REVIEW", "bounced", "outlast land 1"),
         (view(status="completed", files=0), "TO REVIEW", "no change", ""),
         (view(status="completed", files=0, read_only=True), "TO REVIEW", "answered", ""),
         (view(status="completed", files=2, pr_url="u"), "TO REVIEW", "pull request", ""),

@@ -48,6 +48,7 @@ def claude(**permissions):
             ["uv run --frozen pytest -q"],
         ),
         ({"pdm.lock": "", "pytest.ini": ""}, f"{APART} pdm sync", [f"{APART} pdm run pytest -q"]),
+        ({"setup.py": "", "shop/tests/test_cart.py": ""}, None, ["python3 -m pytest -q"]),
         ({"requirements.txt": "flask", "tox.ini": "[pytest]"}, None, ["pytest -q"]),
         ({"package-lock.json": "", "package.json": "\ufeff" + TESTED}, "npm ci", ["npm test"]),
         ({"package-lock.json": "", ".gitignore": "*.json", "package.json": "{"}, None, []),
@@ -73,6 +74,7 @@ def claude(**permissions):
 def test_setup_and_checks(proposed, files, setup, checks):
     proposal = proposed(files)
     assert (proposal.setup, proposal.checks, bool(proposal)) == (setup, checks, bool(setup or checks))
+    assert ("No tests were found" in proposal.toml()) == (not checks)
 
 
 def test_copy_names_exactly_the_ignored_env_files(proposed, tmp_path, env):

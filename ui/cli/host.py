@@ -86,7 +86,7 @@ def shutdown(as_json: bool) -> None:
             f"Stopped, with {count(len(moving), 'job')} interrupted. `outlast resume --all` continues."
         )
     else:
-        click.echo("Stopped." if process else "The supervisor is not running.")
+        click.echo("Stopped." if process else "Nothing to stop: the supervisor leaves when no job moves.")
 
 
 @click.command()

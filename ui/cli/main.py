@@ -127,12 +127,21 @@ def main() -> None:
             return
         sys.exit(outlast.main(prog_name="outlast", standalone_mode=False))
     except click.UsageError as error:
-        command = error.ctx.command_path if error.ctx else "outlast"
-        _fail(f"{' '.join(error.format_message().split()).rstrip('.')}. See `{command} --help`.", 2)
+        _fail(_describe_misuse(error), 2)
     except click.Abort:
         sys.exit(130)
     except EXPECTED_ERRORS as error:
         _fail(describe_error(error), 1)
+
+
+def _describe_misuse(error: click.UsageError) -> str:
+    command = error.ctx.command_path if error.ctx else "outlast"
+    problem = " ".join(error.format_message().split())
+    problem += "" if problem.endswith((".", "?", "?)")) else "."
+    if error.ctx and isinstance(error, click.BadParameter) and isinstance(error.param, click.Argument):
+        pieces = error.ctx.command.collect_usage_pieces(error.ctx)[1:]  # the first is [OPTIONS]
+        problem += f" It takes {' '.join(pieces)}."
+    return f"{problem} See `{command} --help`."
 
 
 def _fail(message: str, code: int) -> None:

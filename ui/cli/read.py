@@ -17,6 +17,7 @@ from ..present.jobs import has_landed
 from ..present.wording import line
 from . import follow, options
 from .options import chosen_step
+from .outcome import where_it_stands
 from .output import (
     coloured_diff,
     print_job,
@@ -183,16 +184,19 @@ def ps(job: int | None, as_json: bool) -> None:
 @options.as_json
 def wait(job: int, wanted: str | None, timeout: float | None, as_json: bool) -> None:
     """Wait until a job has ended or needs you. Exits 0 if it completed."""
-    client, start = options.client(), time.monotonic()
+    client, start, told = options.client(), time.monotonic(), ""
     for view in follow.views(client, job):
         status = view.status
         if status == wanted or status not in MOVING:
-            print_job(client.show(job), as_json)
+            print_job(shown := client.show(job), as_json)
             if status != (wanted or "completed"):
                 raise Refusal(
-                    f"Job {job} is {status}, not {wanted or 'completed'}. {wording.reason(view)}".strip()
+                    f"Job {job} has stopped short of `{wanted or 'completed'}`. {where_it_stands(shown)}"
                 )
             return
+        if status == "waiting" and (why := wording.reason(view)) != told:
+            print_notices([f"Job {job} is waiting: {why}"])
+            told = why
         if timeout is not None and time.monotonic() - start >= timeout:
             print_job(client.show(job), as_json)
             raise Refusal(f"Job {job} is still {status} after {timeout:g} s. It goes on; wait again.")

@@ -63,6 +63,8 @@ def why(job: JobView) -> str:
         return doing(job)
     if job.at_limit:
         return f"{line(job.agent)} is at its usage limit"
+    if _must_land_again(job) and not job.reason:
+        return "its last landing did not go through"
     if job.status == "paused" or job.waits_for or job.landed:
         return ""
     return line(_ADVICE.sub("", wording.plain_cause(job.reason or "")).strip() or job.pr_url or "").rstrip(
@@ -80,6 +82,8 @@ def next_command(job: JobView) -> str:
         return f"outlast resume {job.id}"
     if job.stale and not job.queue_place:
         return f"outlast sync {job.id}"
+    if _must_land_again(job):
+        return f"outlast land {job.id}"
     return (job.fix or "") if job.status == "blocked" else ""
 
 
@@ -118,6 +122,10 @@ def clock(at: float) -> str:
     ahead = at - time.time()
     form = "%H:%M" if ahead < 86400 else "%a %H:%M" if ahead < 6 * 86400 else "%b %d"
     return time.strftime(form, time.localtime(at))
+
+
+def _must_land_again(job: JobView) -> bool:
+    return state(job).words == "bounced" and not job.queue_place
 
 
 def _kind_of_completed(job: JobView) -> str:

@@ -144,11 +144,12 @@ async def _accept_and_find_doubts(
 ) -> Found:
     """A yes to the doubts about an imported job accepts it, and that may bring up more."""
     found, job = await find_doubts(context, runner, command, as_pull=as_pull), runner.job
-    landing_checks.require_change(job, found.change)
-    if job.accepted or not doubts.are_answered(job, found.doubts, yes=context.force):
-        return found
-    await runner.live.record(importing.accept(context.user))
-    return await find_doubts(context, runner, command, as_pull=as_pull)
+    if not job.accepted and doubts.are_answered(job, found.doubts, yes=context.force):
+        await runner.live.record(importing.accept(context.user))
+        found = await find_doubts(context, runner, command, as_pull=as_pull)
+    if runner.job.accepted:
+        landing_checks.require_change(runner.job, found.change)
+    return found
 
 
 async def _await_outcome(
