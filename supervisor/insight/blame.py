@@ -8,6 +8,7 @@ from ..core.checkpoint import Entry, File, path_bytes
 from ..protocol.insight import AgentMessage, BlamedLine, LineHistory, LineOrigin
 from ..protocol.types import Refusal, Step
 from ..store import diffs, file_history
+from ..store.change import change_at
 from ..store.file_history import FileEdit
 from ..store.reader import Reader
 from ..system.git import GitError, git
@@ -48,6 +49,11 @@ def locate(
     ]
     if not found:
         raise Refusal(f"{typed} is outside job {job}'s repository. Give the path from the repository's top.")
+    # Lists show a changed file by its last parts, which will do if no other has them.
+    changed = change_at(reader, job, step).paths
+    for name, line in [*meanings, (typed, None)]:
+        ending_so = [path for path in changed if path.endswith(f"/{name}")]
+        found += [(ending_so[0], line)] if len(ending_so) == 1 else []
     return next((each for each in found if _entry(reader, job, each[0], step)), found[0])
 
 

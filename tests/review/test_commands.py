@@ -18,6 +18,7 @@ def test_a_comment_reaches_the_agent_with_its_code_and_the_next_diff_is_what_is_
     job = user.ends(user.run("a"))["id"]
     assert user.text("diff", job, "--new") == user.text("diff", job)
     assert "has no line 21" in user.refused("tell", job, "No", "--line", "src/cart.py:20-21")
+    assert "src/cart.py has no line 21" in user.refused("tell", job, "No", "--line", "cart.py:21")
     assert "PATH:LINE" in user.refused("tell", job, "No", "--line", "src/cart.py")
 
     user.scripted("a", shell(f"sed -i /print/d src/cart.py; {user.gate()}"), report())
