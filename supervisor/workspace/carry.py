@@ -9,8 +9,9 @@ from . import files, git_queries, submodules
 from .errors import WorkspaceError
 from .files import Tree
 from .folders import blocking_parent
+from .index import GITLINK, IndexEntry
 from .paths import format_paths
-from .repository import GITLINK, IndexEntry, Repository
+from .repository import Repository
 from .restore import Restorer
 
 SETTINGS = b".outlast.toml"

@@ -10,8 +10,9 @@ from ..system.git import IDENTITY, git
 from . import git_queries, git_state
 from .files import Tree, covered
 from .git_queries import is_submodule
+from .index import GITLINK, Index, IndexEntry
 from .paths import folders_of, format_paths, is_under
-from .repository import GITLINK, Index, IndexEntry, Repository
+from .repository import Repository
 
 LEFT_OUT = {
     "nested": "the files of a nested repository",

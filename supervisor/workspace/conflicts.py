@@ -7,7 +7,8 @@ from ..system.git import GitError, git, read_objects
 from . import git_queries
 from .files import read_if_exists
 from .folders import remove_tree
-from .repository import Index, IndexEntry, Repository
+from .index import Index, IndexEntry
+from .repository import Repository
 
 MARKER = re.compile(rb"^(?:<{7,}|>{7,}) [^\r\n]*", re.MULTILINE)
 COMMIT_LABEL = re.compile(rb">+ (?:parent of )?([0-9a-f]{7,64})\b")

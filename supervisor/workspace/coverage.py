@@ -10,8 +10,9 @@ from ..system.git import GitError, git
 from . import git_queries
 from .errors import WorkspaceError
 from .files import Stamp, git_folder, read_if_exists, replace, stamp
+from .index import GITLINK, IndexEntry
 from .paths import folders_of, parents
-from .repository import GITLINK, IndexEntry, Repository
+from .repository import Repository
 
 
 class Coverage:

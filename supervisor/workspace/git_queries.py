@@ -6,7 +6,7 @@ from ..core.checkpoint import File
 from ..system.git import IDENTITY, GitError, Where, git, require_recent
 from ..system.git import status as git_status
 from .errors import WorkspaceError
-from .repository import GITLINK
+from .index import GITLINK
 
 RAW = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
 

@@ -25,8 +25,9 @@ from . import branch
 from .errors import WorkspaceError
 from .files import SYMLINK, Tree, read_if_exists, stamp, write
 from .folders import is_folder
+from .index import GITLINK, Index, IndexEntry
 from .paths import require_safe_paths
-from .repository import GITLINK, Index, IndexEntry, Repository
+from .repository import Repository
 
 VERSION = 1
 REBASES = (b"rebase-merge", b"rebase-apply")

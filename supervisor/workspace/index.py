@@ -59,11 +59,9 @@ class Index:
             last = Index._last = _Listing(listed, entries)
         return list(last.entries.values())
 
-    def modified(self, among: Collection[bytes] | None = None) -> set[bytes]:
-        """Return the paths whose files differ from their entries."""
-        return self._matching(
-            [entry.path for entry in self.entries()] if among is None else among, "--modified"
-        )
+    def modified(self, among: Collection[bytes]) -> set[bytes]:
+        """Return those of the paths whose files differ from their entries."""
+        return self._matching(among, "--modified")
 
     def unstaged(self, among: Collection[bytes]) -> set[bytes]:
         """Return those of the paths that are modified, or else untracked and not ignored."""

@@ -5,7 +5,8 @@ from collections.abc import Container, Sequence
 from ..system.git import IDENTITY, git
 from . import git_queries
 from .folders import remove_tree
-from .repository import Index, IndexEntry, Repository
+from .index import Index, IndexEntry
+from .repository import Repository
 
 _FIELDS = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE")
 

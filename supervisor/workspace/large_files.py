@@ -63,7 +63,7 @@ def take_from_git(repository: Repository, restorer: Restorer, before: Tree, targ
     if not wanted:
         return set()
     wanted &= {entry.path for entry in repository.index.entries()}
-    for path in wanted & repository.index.modified():
+    for path in repository.index.modified(wanted):
         if os.path.lexists(repository.root + path):
             restorer.move_aside(path)
     with suppress(GitError):  # it fails for those that are in place already

@@ -3,7 +3,8 @@
 from ..system.git import IDENTITY, git
 from . import git_queries
 from .folders import remove_tree
-from .repository import Index, IndexEntry, Repository
+from .index import Index, IndexEntry
+from .repository import Repository
 
 
 def last_shared(repository: Repository, head: str) -> str:

@@ -38,7 +38,8 @@ def unsaved(repository: Repository, tree: Tree, nested: list[bytes]) -> list[byt
 def _unmodified_paths(repository: Repository, owner: bytes) -> set[bytes]:
     with suppress(GitError):
         index = repository.index_of(repository.root + owner)
-        return {owner + path for path in {entry.path for entry in index.entries()} - index.modified()}
+        tracked = {entry.path for entry in index.entries()}
+        return {owner + path for path in tracked - index.modified(tracked)}
     return set()
 
 

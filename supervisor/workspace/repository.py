@@ -17,9 +17,7 @@ from . import lfs
 from .errors import WorkspaceError
 from .files import TEMP_FILE, git_folder, read_if_exists, write
 from .git_folder import GitFolder
-from .index import GITLINK as GITLINK
 from .index import Index
-from .index import IndexEntry as IndexEntry
 
 STALE_LOCK_S = 1.0
 

@@ -11,8 +11,9 @@ from ..core.checkpoint import Entry, File
 from ..system import faults
 from . import files
 from .files import SYMLINK, TEMP_FILE, Tree, covered
+from .index import GITLINK, IndexEntry
 from .paths import folders_of, format_paths, is_under, parents, require_safe_paths
-from .repository import GITLINK, IndexEntry, Repository
+from .repository import Repository
 
 Blobs = Callable[[Iterable[str]], Iterator[tuple[str, bytes]]]
 

@@ -20,8 +20,8 @@ from .copy_plan import CopyPlan
 from .errors import WorkspaceError, as_workspace_error
 from .files import Tree, covered, read_if_exists, signature, write
 from .folders import blocking_parent, remove_tree
+from .index import GITLINK, Index
 from .paths import require_safe_paths
-from .repository import GITLINK, Index
 from .restore import Blobs, create
 from .submodules import gitlinks, is_checked_out
 

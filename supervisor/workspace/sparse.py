@@ -5,7 +5,8 @@ import tempfile
 
 from ..core.checkpoint import File
 from .files import Tree
-from .repository import GITLINK, Index, IndexEntry, Repository
+from .index import GITLINK, Index, IndexEntry
+from .repository import Repository
 
 
 def is_sparse(repository: Repository) -> bool:

@@ -15,7 +15,8 @@ from ..system.git_config import Setting
 from .files import git_folder
 from .folders import blocking_parent, is_folder, remove_tree
 from .git_folder import GitFolder
-from .repository import GITLINK, Repository
+from .index import GITLINK
+from .repository import Repository
 from .restore import Restorer
 
 HARMLESS = re.compile(

@@ -14,8 +14,9 @@ from typing import NamedTuple
 from ..system.git import GitError, Where, git
 from .files import git_folder, write
 from .folders import blocking_parent, copy_atomically, is_folder, remove_tree
+from .index import GITLINK
 from .paths import format_paths
-from .repository import GITLINK, Repository
+from .repository import Repository
 from .restore import Restorer
 from .submodule_guard import disarm, disarm_all, git_folders_under
 

@@ -21,8 +21,9 @@ from .errors import WorkspaceError
 from .files import TEMP_FILE
 from .folders import blocking_parent, in_the_way, is_folder, remove_tree
 from .git_queries import OldAndNew, is_submodule
+from .index import GITLINK, Index, IndexEntry
 from .paths import folders_of, format_paths, is_under
-from .repository import GITLINK, STALE_LOCK_S, Index, IndexEntry, Repository
+from .repository import STALE_LOCK_S, Repository
 
 OUR_LOCK = b"outlast-landing"  # our index.lock is a symlink to this, which tells it from anyone else's
 Files = Mapping[bytes, File | None]

@@ -45,12 +45,13 @@ from .copies import Copies
 from .coverage import Coverage
 from .errors import WorkspaceError, as_workspace_error
 from .files import Tree
+from .index import GITLINK
 from .large_files import LargeFiles, take_from_git
 from .merge import MergeResult
 from .own_base import OwnBase
 from .paths import format_paths
 from .poller import Poller
-from .repository import GITLINK, Repository
+from .repository import Repository
 from .restore import Restorer
 from .scan import Scanner
 from .watcher import Watcher

@@ -12,8 +12,9 @@ from .errors import WorkspaceError
 from .files import TEMP_FILE, Tree, write
 from .folders import remove_tree
 from .git_folder import GitFolder
+from .index import GITLINK
 from .paths import folders_of, format_paths
-from .repository import GITLINK, Repository
+from .repository import Repository
 from .restore import Restorer
 from .submodules import Submodules
 
@@ -179,7 +180,7 @@ def follow_index(repository: Repository, restorer: Restorer, old_head: str, want
     old = repository.tree(old_head)
     moved = [entry for entry in repository.index.entries() if old.get(entry.path) != (entry.mode, entry.blob)]
     if large := {entry.path for entry in moved if wanted.get(entry.path) in LARGE}:
-        for path in large & repository.index.modified():
+        for path in repository.index.modified(large):
             if os.path.lexists(repository.root + path):
                 restorer.move_aside(path)
         with suppress(GitError):  # it fails for those that are in place already
