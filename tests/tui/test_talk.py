@@ -72,6 +72,29 @@ async def test_permissions_are_decided_in_place_and_never_unseen(user):
     assert user.files(job) == {"one": ""}
 
 
+async def test_a_question_that_arrives_in_view_leaves_the_keys_as_they_were(user):
+    user.scripted("a", shell(user.gate()), {"tool": "ask", "args": {"question": "Which colour?"}}, report())
+    job = start(user, "a")
+    async with watching(user) as viewer:
+        await viewer.sees("until test", within="Transcript")
+        await viewer.press("enter")
+        user.open_gate()
+        await viewer.sees("a asks", "Which colour?", within="Transcript")
+        viewer.burst("m", *"red", "enter")
+        await viewer.status("to review")
+    assert answers(user, job) == [("answered", "red")]
+
+
+async def test_outlasts_own_question_stays_its_own_once_answered(user):
+    user.scripted("a", {"say": "All done!"}, {"end": True}, {"say": "Really."})
+    assert user.request(start(user, "a"))["about"] == "no_result"
+    async with watching(user) as viewer:
+        await viewer.sees("Outlast asks", within="Transcript")
+        user.scripted("a", shell(user.gate()))
+        viewer.burst("m", *"Go on", "enter")
+        await viewer.sees("Outlast  asked", "you      Go on", within="Transcript")
+
+
 async def test_claude_codes_question_has_numbered_choices_and_is_shown_once(user, model):
     options = [{"label": "Raise", "description": "Fail loudly"}, {"label": "Drop it", "description": "Go on"}]
     question = {"question": "What then?", "header": "Limit", "options": options, "multiSelect": False}

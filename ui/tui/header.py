@@ -79,9 +79,8 @@ def _figures(job: JobView) -> list[Content]:
             Content.styled(f"checks {job.checks}", "$success" if job.checks == "passed" else "$error")
         )
     if job.sandbox:
-        parts.append(
-            Content.styled(f"sandbox {job.sandbox}", "$warning" if job.sandbox == "off" else theme.MUTED)
-        )
+        words = "own sandbox" if job.sandbox == "agent" else f"sandbox {job.sandbox}"
+        parts.append(Content.styled(words, "$warning" if job.sandbox == "off" else theme.MUTED))
     if job.pr_url:
         parts.append(Content(line(job.pr_url)))
     return parts

@@ -93,8 +93,10 @@ class AgentPicker(Chooser):
         if not isinstance(agent, AgentChoice):
             return Content("    " if self._many else "") + super().row(index)
         tick = ""
-        if self._many:
+        if self._many and self._ticked:
             tick = "[x] " if agent.name in self._ticked else "[ ] "
+        elif self._many:
+            tick = "[•] " if agent == self.agent else "[ ] "
         record = f" · {self._records[agent.name]}" if agent.name in self._records else ""
         return Content.assemble(tick, super().row(index), (record, theme.MUTED))
 

@@ -124,14 +124,16 @@ class Acting:
 
         def answered(accepted: bool) -> None:
             self._sending = False
+            review.set_sending(())
             if accepted:
                 review.forget_comments(comments)
                 if text:
                     self._unsent_words.pop(review.job, None)
                 self._view.notify(f"Sent {count(len(comments), 'comment') if comments else 'it back'}.")
-                self._view.redraw()
+            self._view.redraw()
 
         self._sending = True
+        review.set_sending(comments)
         command = Review(job=review.job, at=review.change.step, comments=review.as_sent(comments), text=text)
         review.turn(since_review=False)  # from now on, nothing is new since the review
         self._view.redraw()

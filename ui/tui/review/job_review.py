@@ -65,6 +65,7 @@ class JobReview:
         self._client, self.reading = client, reading
         self.draft = reading.draft
         self.unsaved = ""  # why the draft is not on disk
+        self._sending: Sequence[LineComment] = ()  # the store may have them before the supervisor answers
         self.document = Document()
         self.since_review = False  # which of the two diffs is shown
         self._opened_at: int | None = None  # the last reviewed step on whose news it has opened
@@ -82,6 +83,10 @@ class JobReview:
     def counted(self) -> list[Section]:
         """The files that differ."""
         return [section for section in self.document.sections if section.file.kind != "unchanged"]
+
+    @property
+    def unsent(self) -> list[LineComment]:
+        return [each for each in self.draft.comments if each not in self._sending]
 
     @property
     def news(self) -> str:
@@ -111,6 +116,11 @@ class JobReview:
             [*kept, comment] if comment.text else kept, key=lambda each: (each.path, each.first)
         )
         self._save(replace(self.draft, comments=tuple(comments)))
+
+    def set_sending(self, comments: Sequence[LineComment]) -> None:
+        self._sending = comments
+        with self.document.keeping_place():
+            self._mark(self.document)
 
     def forget_comments(self, sent: Sequence[LineComment]) -> None:
         kept = tuple(each for each in self._stored().comments if each not in sent)
@@ -162,5 +172,5 @@ class JobReview:
 
     def _mark(self, document: Document) -> None:
         sent = [ShownComment(comment, sent=True, agent=agent) for comment, agent in self.change.comments]
-        unsent = [ShownComment(comment, sent=False) for comment in self.draft.comments]
+        unsent = [ShownComment(comment, sent=False) for comment in self.unsent]
         document.mark([*sent, *unsent], self.draft.viewed)

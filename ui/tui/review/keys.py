@@ -47,7 +47,7 @@ def offered(
     document = review.document
     if document.anchor is not None:
         return [("c", "comment"), ("y", "copy"), ("X", "drop these lines"), ("Esc", "unselect")]
-    unsent = len(review.draft.comments)
+    unsent = len(review.unsent)
     applying = {
         ("n N", "next hit"): searching,
         ("S", f"send {unsent}"): unsent,

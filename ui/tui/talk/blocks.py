@@ -140,7 +140,10 @@ def _said(snapshot: Snapshot, step: Step, text: str, look: Look) -> Speech | Non
     job, words = look.job, middle_cut(text or step.title, MOST)
     if step.kind == "request" and (request := talk.request_at(snapshot, job, step.step)):
         if request.step == step.step:
-            return Speech(talk.agent_at(snapshot, job, step.step), AGENT, _asked(request))
+            ours = request.kind == "question" and request.about != "question"
+            return Speech(
+                "Outlast" if ours else talk.agent_at(snapshot, job, step.step), AGENT, _asked(request)
+            )
         return person(request.author, _answered(request)) if request.author else None
     if step.subkind == "start" or (step.subkind == "adopted_words" and not step.agent):
         return person(snapshot.job(job).owner, [Row(words)])

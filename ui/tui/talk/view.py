@@ -72,13 +72,14 @@ class TalkView(View):
         self.transcript.show(target)
         if not target:
             return
-        if not before or before.id != target.id:
+        if turned := not before or before.id != target.id:
             self.transcript.seek("")
             self.box.keep_as(drafts.of_job(target.id), target.id)
             self._begun_for = target.request and target.request.id
         if (self._asked and self._asked[0]) != (target.request and target.request.id):
             self._asked, self._rejecting = target.request and (target.request.id, time.monotonic()), False
-            if target.request and self.screen.focused is self.transcript:
+            # Not for one that arrives in view: the next key may be one that the last row has offered.
+            if target.request and turned and self.screen.focused is self.transcript:
                 self.enter()
         if not self.box.text:
             self._begun_for = target.request and target.request.id
