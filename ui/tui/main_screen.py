@@ -32,7 +32,7 @@ from .wake import keep_fresh
 if TYPE_CHECKING:
     from .filter_line import FilterLine
 
-REST_PER_JOB = 0.01  # seconds between two lists, for each job at work: its row changes at every call
+REST_PER_JOB = 0.025  # seconds between two lists, for each job at work: its row changes at every call
 FIRST_READ = 0.1  # seconds for which the first paint waits for the view
 SMALLEST = (40, 14)
 TOO_SMALL = "Too small: Outlast needs {}x{}. q quits.".format(*SMALLEST)
