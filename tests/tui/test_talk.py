@@ -81,7 +81,7 @@ async def test_a_question_that_arrives_in_view_leaves_the_keys_as_they_were(user
         user.open_gate()
         await viewer.sees("a asks", "Which colour?", within="Transcript")
         viewer.burst("m", *"red", "enter")
-        await viewer.status("to review")
+        await viewer.sees("you      red", within="Transcript")
     assert answers(user, job) == [("answered", "red")]
 
 
