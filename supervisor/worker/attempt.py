@@ -52,6 +52,7 @@ class Attempt:
         # The work may add to these. They run however the attempt ends.
         self.before_kill: list[CleanUp] = []  # asks a program to stop, before its processes are ended
         self.after_kill: list[CleanUp] = []  # puts the files in order, before the last checkpoint
+        self.ends_with_full_scan = True  # which finds even what the watcher cannot see
         self._open_requests = 0
         self._tick = min(1.0, self.limits.stall / 4, self.limits.tool / 4)
         self._silent_seconds = 0.0
@@ -78,7 +79,7 @@ class Attempt:
             await self._end_processes()
         for clean_up in self.after_kill:
             await clean_up()
-        await self.context.recorder.checkpoint(full=True)
+        await self.context.recorder.checkpoint(full=self.ends_with_full_scan)
         # The worker may live on, and what still waits, such as a call at the barrier, must not.
         for task in asyncio.all_tasks() - earlier - self.context.recorder.pending:
             task.cancel()

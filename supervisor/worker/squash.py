@@ -25,6 +25,9 @@ class SquashWork:
         self._order = order
         self._trace = attempt.context.folder / "commit-trace"
         attempt.after_kill.append(self._return_to_branch)
+        attempt.ends_with_full_scan = (
+            False  # the commit is of checked files, and the worktree's removal looks again
+        )
 
     async def run(self) -> m.AttemptOver:
         try:

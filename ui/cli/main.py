@@ -57,7 +57,7 @@ class Subcommands(click.Group):
     """Loads a module only when it is needed, so that `ls` does not pay for the other commands."""
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        for module in ("read", "review", *SECTIONS.values()):
+        for module in ("read", "start", "steer", *SECTIONS.values()):
             if cmd_name in self._load(module):
                 return self.commands[cmd_name]
         return None
