@@ -14,7 +14,7 @@ from .rig import Row, percentile, workers
 from .terminal import terminal
 
 RATE = 2  # calls a second, by each agent
-CALL = re.compile(r"edit (\d+) (\d+\.\d{4})")
+CALL = re.compile(r"▸ \$ edit (\d+) (\d+\.\d{4})")  # as Talk draws it. The list shows other jobs' calls too
 
 
 def run(rig):

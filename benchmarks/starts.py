@@ -6,9 +6,6 @@ import time
 from contextlib import contextmanager
 from itertools import count
 
-from outlast.supervisor.protocol.commands import Ping
-from outlast.supervisor.system import sockets
-
 from tests.support.user import PROGRAM, until
 
 from .fixtures import BRANCH, SILENT, commit_files, path_of
@@ -52,8 +49,8 @@ def land(rig):
         def measure(prepare):
             user.ends(job := user.run("a", "--check", "true"))
             user.commit({path_of(1): f"# Moved on after job {job}\n"})
-            time.sleep(rig.settle)
             with prepare(user):
+                time.sleep(rig.settle)
                 taken = timed(lambda: user.text("land", job))
             assert user.steps(job, kind="check", status="ok")[1:], "it was not checked again"
             assert user.git("show", "--format=", "--name-only").split() == [f"made-{job}", path_of(0)]
@@ -74,9 +71,11 @@ def start(rig):
 
         def measure(prepare):
             with prepare(user):
+                time.sleep(rig.settle)
                 return _until_born(user, born, "run", "Work", "--agent", "a")
 
         def add_worktree():
+            time.sleep(rig.settle)
             return timed(lambda: user.git("worktree", "add", "--quiet", "--detach", next(folders)))
 
         warm, cold, added, one = in_turns(
@@ -103,11 +102,12 @@ def _cold(user):
 
 @contextmanager
 def _warm(user):
-    """As when another job is at work. A supervisor stays for as long as a client is connected."""
+    """Another job is at work, so the supervisor is up."""
     user.client.shut_down()
-    user.client.send(Ping())
-    with sockets.connect(str(user.home.socket)):
-        yield
+    user.scripted("other", *SILENT)
+    user.step(other := user.run("other"), kind="message")
+    yield
+    user("cancel", other)
     user.client.shut_down()
 
 
