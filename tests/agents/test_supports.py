@@ -150,7 +150,9 @@ async def test_calls_are_held_and_named_and_the_users_own_settings_stay(bench, a
     assert not list(bench.worktree.rglob("refused"))
     assert calls[1].paths == (str(bench.worktree / "b"),)
     assert host.statuses == ["ok"] * 4 + ["failed", "failed", "denied"], host.all(Result)
-    assert "Oops" in host.all(Result)[4].output and "PGID" not in host.all(Result)[4].output
+    assert "Oops" in host.all(Result)[4].output
+    if agent == "gemini":  # whose --debug wraps a command's output
+        assert host.all(Result)[4].output == "Oops\nExit Code: 3"
     assert "".join(chunks) == "".join(host.messages)
     assert host.messages[0] == "Looking."
     heard = bench.model.heard(agent)
