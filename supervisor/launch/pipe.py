@@ -18,6 +18,7 @@ from ..protocol.types import Process
 from ..protocol.version import VERSION
 from ..system import packs, usage
 from ..system.git import filters_in_use, git
+from ..system.pins import Pin
 from ..worker.pack_transfer import PackTransfer
 from .contract import ARRIVAL, Unreachable, WorkerHandle, WorkerLost
 from .processes import GOODBYE, WorkerProcess, WorkerProcesses
@@ -68,6 +69,7 @@ class RemoteWorker:
         self._launcher = launcher
         self._packs = PackTransfer(spawned.place)
         self._shared: set[str] = set()  # objects that both ends have
+        self._pinned: set[str] = set()  # those of them that this worker has named, and our pin holds
         self._waiting: deque[tuple[m.FromWorker, bytes]] = deque()  # what came while a pack was fetched
         self._timeout = ARRIVAL
         self._insisting: asyncio.TimerHandle | None = None
@@ -110,10 +112,14 @@ class RemoteWorker:
             self._shared |= wanted
 
     async def receive(self) -> tuple[m.FromWorker, bytes]:
-        """A checkpoint is handed on only once its commits are in our repository."""
+        """A checkpoint is handed on only once its commits are in our repository, under this job's pin."""
         message, payload = self._waiting.popleft() if self._waiting else await self._next()
-        if wanted := set(_pins(message)) - self._shared:
+        named = set(_pins(message)) - self._pinned
+        if here := named & self._shared:  # perhaps only under another job's pin
+            await asyncio.to_thread(lambda: Pin(self._place.repo, self._place.uid).add(here))
+        if wanted := named - self._shared:
             await self._fetch(wanted)
+        self._pinned |= named
         if isinstance(message, m.Record):  # its pids mean nothing here
             message = m.Record(
                 events=[event for event in message.events if not isinstance(event, e.ProcessSpawned)]

@@ -4,6 +4,7 @@ import json
 from contextlib import closing
 
 import pytest
+from outlast.supervisor.store import verify
 
 from ..support.user import report, shell, until
 from .devbox import Farm
@@ -80,3 +81,11 @@ def test_an_agent_there_can_recall_show_and_trace(user, farm):
     assert "no step 9999" in said["3"]
     assert f"only job {job} can be read" in said["4"]
     assert "take only a step" in said["5"]
+
+
+def test_a_job_pins_the_objects_that_an_earlier_job_has_already_brought_from_its_host(user, farm):
+    user.scripted("a", shell("echo same > staged; git add staged"), report())
+    for _ in range(2):
+        user.ends(user.run("a", "--on", "farm"))
+    with user.client.read() as reader:
+        assert verify.problems(reader) == []
