@@ -87,6 +87,8 @@ def test_a_mangled_stream_ends_in_a_true_outcome(agent, chance):
     start = chance.choice([0, *[len(lines) - lines[::-1].index(WAIT + b"\n")] * 3])  # mostly within the turn
     lines[start:] = [mangle(line, chance) if chance.random() < 0.5 else line for line in lines[start:]]
     for _ in range(chance.randrange(6)):
+        if len(lines) - start < 2:  # one must be left, to put the copies beside
+            break
         line = lines.pop(chance.randrange(start, len(lines)))
         for copy in chance.choice([[], [line], [line, line], [line[: len(line) // 2] + b"\xff\n"]]):
             lines.insert(chance.randrange(start, len(lines)), copy)

@@ -51,6 +51,6 @@ def test_an_export_leaves_no_draft_and_an_imported_landing_keeps_its_commit(user
 def test_a_short_seeded_run(user, portable):
     user.env["OUTLAST_PORTABLE"] = portable
     rounds = Rounds(user, seed=3 + bool(portable))
-    while rounds.kills.total() < 8:
-        rounds.random_round(8 - rounds.kills.total(), among=["swap", "fork", "drop"])
-    assert rounds.witness.steps
+    # How many steps a round makes depends on where its kills fall. Each round does the checking.
+    while rounds.kills.total() < 8 or len(rounds.witness.steps) <= 50:
+        rounds.random_round(3, among=["swap", "fork", "drop"])
