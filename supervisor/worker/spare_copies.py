@@ -57,7 +57,7 @@ class SpareCopies:
     async def _send_files(self, *, saved_before: float) -> None:
         context = self._context
         tops = await context.recorder.in_workspace(lambda workspace: workspace.uncovered)
-        for path, status in await asyncio.to_thread(keepsakes.files_under, context.paths, tops):
+        for path, status in await asyncio.to_thread(keepsakes.worth_keeping, context.paths, tops):
             is_new = self._began <= status.st_ctime < saved_before and self._sent.get(path) != status.st_ctime
             if is_new and (self._any_size or status.st_size <= context.paths.file_limit):
                 with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError):

@@ -25,9 +25,8 @@ class SquashWork:
         self._order = order
         self._trace = attempt.context.folder / "commit-trace"
         attempt.after_kill.append(self._return_to_branch)
-        attempt.ends_with_full_scan = (
-            False  # the commit is of checked files, and the worktree's removal looks again
-        )
+        # The commit is of checked files, and the worktree's removal looks again.
+        attempt.ends_with_full_scan = False
 
     async def run(self) -> m.AttemptOver:
         try:

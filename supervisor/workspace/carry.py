@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from ..core.checkpoint import Entry, File
+from ..core.checkpoint import GITLINK, Entry, File
 from ..system.git import git
 from . import files, git_queries, submodules
 from .errors import WorkspaceError
 from .files import Tree
 from .folders import blocking_parent
-from .index import GITLINK, IndexEntry
+from .index import IndexEntry
 from .paths import format_paths
 from .repository import Repository
 from .restore import Restorer

@@ -4,13 +4,13 @@ import os
 from collections.abc import Container
 from typing import NamedTuple
 
-from ..core.checkpoint import GAPS, File
+from ..core.checkpoint import GAPS, GITLINK, File
 from ..system import blobs, packs
 from ..system.git import IDENTITY, git
 from . import git_queries, git_state
 from .files import Tree, covered
 from .git_queries import is_submodule
-from .index import GITLINK, Index, IndexEntry
+from .index import Index, IndexEntry
 from .paths import folders_of, format_paths, is_under
 from .repository import Repository
 

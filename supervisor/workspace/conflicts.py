@@ -22,7 +22,7 @@ def unmerged(repository: Repository) -> set[bytes]:
     """
     paths: set[bytes] = set()
     with suppress(GitError):  # a damaged index, which the next commit replaces
-        paths = {entry.path for entry in repository.index.entries() if entry.stage}
+        paths = repository.index.conflicts()
     marked = {path for path in paths if _new_markers(repository, path)}
     return marked | _untouched(repository, paths - marked)
 

@@ -5,12 +5,12 @@ import stat
 from collections.abc import Collection, Container, Iterable
 from contextlib import suppress
 
-from ..core.checkpoint import Nested, Uncovered, path_text
+from ..core.checkpoint import GITLINK, Nested, Uncovered, path_text
 from ..system.git import GitError, git
 from . import git_queries
 from .errors import WorkspaceError
 from .files import Stamp, git_folder, read_if_exists, replace, stamp
-from .index import GITLINK, IndexEntry
+from .index import IndexEntry
 from .paths import folders_of, parents
 from .repository import Repository
 

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from ..core.checkpoint import File
+from ..core.checkpoint import GITLINK, File
 from ..system.git import IDENTITY, GitError, Where, git, require_recent
 from ..system.git import status as git_status
 from .errors import WorkspaceError
-from .index import GITLINK
 
 RAW = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
 

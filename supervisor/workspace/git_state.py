@@ -18,14 +18,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..core.checkpoint import GitState, path_bytes, path_text
+from ..core.checkpoint import GITLINK, GitState, path_bytes, path_text
 from ..system import blobs, packs
 from ..system.git import GitError
 from . import branch
 from .errors import WorkspaceError
 from .files import SYMLINK, Tree, read_if_exists, stamp, write
 from .folders import is_folder
-from .index import GITLINK, Index, IndexEntry
+from .index import Index, IndexEntry
 from .paths import require_safe_paths
 from .repository import Repository
 

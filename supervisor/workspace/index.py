@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from ..core.checkpoint import GITLINK
 from ..system.git import GitError, Location, git
 from .files import read_if_exists
 
-GITLINK = 0o160000
 MOST_PATHSPECS = 50  # git compares each with every entry, so beyond this it is quicker to ask about all
 
 
@@ -58,6 +58,9 @@ class Index:
             listed = content if content == read_if_exists(self._path) else None  # an agent may be at work
             last = Index._last = _Listing(listed, entries)
         return list(last.entries.values())
+
+    def conflicts(self) -> set[bytes]:
+        return {entry.path for entry in self.entries() if entry.stage}
 
     def modified(self, among: Collection[bytes]) -> set[bytes]:
         """Return those of the paths whose files differ from their entries."""

@@ -22,7 +22,7 @@ def saved_by_hand(job: JobPaths, ignored: Sequence[bytes], commands_ran: Sequenc
     """
     return [
         path
-        for path, status in files_under(job, ignored)
+        for path, status in worth_keeping(job, ignored)
         if not any(start <= status.st_ctime <= end for start, end in commands_ran)
     ]
 
@@ -36,7 +36,7 @@ def keep(job: JobPaths, paths: Sequence[bytes], folder: str) -> None:
             shutil.copy2(source, copy)
 
 
-def files_under(job: JobPaths, tops: Sequence[bytes]) -> list[tuple[bytes, os.stat_result]]:
+def worth_keeping(job: JobPaths, tops: Sequence[bytes]) -> list[tuple[bytes, os.stat_result]]:
     """List the plain files on or under these paths, but for those that are known to be a tool's.
 
     That leaves in `build/` and the like, where nothing tells a build's output from a script or a night's results.

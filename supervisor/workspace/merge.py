@@ -84,7 +84,7 @@ def merge(repository: Repository, restorer: Restorer, onto: str, planned: Merge)
         _check_out(repository, planned)
     else:
         _run_git_merge(repository, onto, planned)
-    conflicts = {entry.path for entry in repository.index.entries() if entry.stage}
+    conflicts = repository.index.conflicts()
     if not conflicts:
         _conclude(repository, onto, planned.tip)
     moved = {path for path, (_, new) in planned.changes.items() if is_submodule(new)}
@@ -129,7 +129,7 @@ def _conclude(repository: Repository, onto: str, tip: str) -> None:
 def not_by_git(repository: Repository, found: Sequence[Change]) -> tuple[Change, ...]:
     """Return the changes that are no merge's doing. That stages all that it writes, but for its conflicts."""
     by_path = {path_bytes(each.path): each for each in found if each.visible}
-    conflicts = {entry.path for entry in repository.index.entries() if entry.stage}
+    conflicts = repository.index.conflicts()
     unstaged = repository.index.unstaged(by_path) - conflicts
     # A new .gitignore may bring files to light.
     uncovered = {path_bytes(each.path) for each in found if isinstance(each.before, str)}

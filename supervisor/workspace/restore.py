@@ -7,11 +7,11 @@ import tempfile
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from ..core.checkpoint import Entry, File
+from ..core.checkpoint import GITLINK, Entry, File
 from ..system import faults
 from . import files
 from .files import SYMLINK, TEMP_FILE, Tree, covered
-from .index import GITLINK, IndexEntry
+from .index import IndexEntry
 from .paths import folders_of, format_paths, is_under, parents, require_safe_paths
 from .repository import Repository
 

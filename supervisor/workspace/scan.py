@@ -193,8 +193,5 @@ class Scanner:
         known = self._known
         return {path: entry for path, entry in found.items() if entry != known.get(path)}
 
-    def load_manifest(self, path: bytes) -> None:
-        self.manifest = manifest.load(path)
-
     def save_manifest(self, path: bytes) -> None:
         manifest.save(path, {name: seen for name, seen in self.manifest.items() if name in self._known})

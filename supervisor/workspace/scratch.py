@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ..core.checkpoint import File, JobPaths
+from ..core.checkpoint import GITLINK, File, JobPaths
 from ..system.blobs import algorithm_of
 from ..system.git import Folder, GitError, common_folder, git
 from . import copies
@@ -20,7 +20,7 @@ from .copy_plan import CopyPlan
 from .errors import WorkspaceError, as_workspace_error
 from .files import Tree, covered, read_if_exists, signature, write
 from .folders import blocking_parent, remove_tree
-from .index import GITLINK, Index
+from .index import Index
 from .paths import require_safe_paths
 from .restore import Blobs, create
 from .submodules import gitlinks, is_checked_out

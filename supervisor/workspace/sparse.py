@@ -3,9 +3,9 @@
 import os
 import tempfile
 
-from ..core.checkpoint import File
+from ..core.checkpoint import GITLINK, File
 from .files import Tree
-from .index import GITLINK, Index, IndexEntry
+from .index import Index, IndexEntry
 from .repository import Repository
 
 

@@ -9,13 +9,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from ..core.checkpoint import GITLINK
 from ..system import git_config
 from ..system.git import GitError
 from ..system.git_config import Setting
 from .files import git_folder
 from .folders import blocking_parent, is_folder, remove_tree
 from .git_folder import GitFolder
-from .index import GITLINK
 from .repository import Repository
 from .restore import Restorer
 

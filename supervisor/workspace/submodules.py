@@ -11,10 +11,10 @@ from collections.abc import Container, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from ..core.checkpoint import GITLINK
 from ..system.git import GitError, Where, git
 from .files import git_folder, write
 from .folders import blocking_parent, copy_atomically, is_folder, remove_tree
-from .index import GITLINK
 from .paths import format_paths
 from .repository import Repository
 from .restore import Restorer

@@ -13,7 +13,7 @@ import unicodedata
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import contextmanager, suppress
 
-from ..core.checkpoint import File
+from ..core.checkpoint import GITLINK, File
 from ..system import faults
 from ..system.git import git
 from . import files, git_queries
@@ -21,7 +21,7 @@ from .errors import WorkspaceError
 from .files import TEMP_FILE
 from .folders import blocking_parent, in_the_way, is_folder, remove_tree
 from .git_queries import OldAndNew, is_submodule
-from .index import GITLINK, Index, IndexEntry
+from .index import Index, IndexEntry
 from .paths import folders_of, format_paths, is_under
 from .repository import STALE_LOCK_S, Repository
 

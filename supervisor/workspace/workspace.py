@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from ..core.checkpoint import (
     GAPS,
+    GITLINK,
     Change,
     Checkpoint,
     Delta,
@@ -45,7 +46,6 @@ from .copies import Copies
 from .coverage import Coverage
 from .errors import WorkspaceError, as_workspace_error
 from .files import Tree
-from .index import GITLINK
 from .large_files import LargeFiles, take_from_git
 from .merge import MergeResult
 from .own_base import OwnBase
@@ -117,7 +117,7 @@ class Workspace:
         if self.built and not stored:
             self._scanner.manifest = manifest.of_checkout(repository, self._base, built_at)
         else:
-            self._scanner.load_manifest(self._manifest)
+            self._scanner.manifest = manifest.load(self._manifest)
         self._fingerprint: object = None
         self._skipped: dict[bytes, File] = {}  # what a sparse checkout leaves off the disk
         self._saved: set[str] = set()

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 
-from ..core.checkpoint import LARGE, GitState
+from ..core.checkpoint import GITLINK, LARGE, GitState
 from ..system import faults
 from ..system.git import GitError, git
 from . import borrowing, git_state, linked_worktree, sparse, squash
@@ -12,7 +12,6 @@ from .errors import WorkspaceError
 from .files import TEMP_FILE, Tree, write
 from .folders import remove_tree
 from .git_folder import GitFolder
-from .index import GITLINK
 from .paths import folders_of, format_paths
 from .repository import Repository
 from .restore import Restorer
