@@ -49,12 +49,15 @@ def locate(
     ]
     if not found:
         raise Refusal(f"{typed} is outside job {job}'s repository. Give the path from the repository's top.")
+    if present := next((each for each in found if _entry(reader, job, each[0], step)), None):
+        return present
     # Lists show a changed file by its last parts, which will do if no other has them.
     changed = change_at(reader, job, step).paths
     for name, line in [*meanings, (typed, None)]:
         ending_so = [path for path in changed if path.endswith(f"/{name}")]
-        found += [(ending_so[0], line)] if len(ending_so) == 1 else []
-    return next((each for each in found if _entry(reader, job, each[0], step)), found[0])
+        if len(ending_so) == 1 and _entry(reader, job, ending_so[0], step):
+            return ending_so[0], line
+    return found[0]
 
 
 def blame_file(reader: Reader, job: int, path: str, at: int | None = None) -> list[BlamedLine]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import cache, partial
 from typing import TypeVar
 
 from ...core import policy
@@ -29,6 +30,9 @@ class CommandContext:
         self.user, self.env, self.force = caller.user, dict(caller.env), caller.force
         self.notices: list[str] = []
         self.freed = 0  # bytes
+        self.mask_for = cache(
+            partial(mask_for_words, self.env)
+        )  # by repository; making one reads its .env files
 
     async def read(self, query: Callable[[Reader], T]) -> T:
         return await self.shared.read(query)
@@ -45,7 +49,7 @@ class CommandContext:
 
     def masked(self, text: str, what: str, repo: str) -> str:
         """A person's words, fit to be stored."""
-        masked = mask_for_words(self.env, repo)(require_size(TASK_LIMIT, what, text))
+        masked = self.mask_for(repo)(require_size(TASK_LIMIT, what, text))
         if masked != text:
             self.notices.append(
                 f"A secret in the {what} was masked. Give the agent its variable's name instead."

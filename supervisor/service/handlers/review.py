@@ -5,7 +5,6 @@ from dataclasses import replace
 from ...core import review
 from ...protocol import commands as c
 from ...protocol.types import TASK_LIMIT, require_size
-from ...system.secrets import mask_for_words
 from ..runner import JobRunner
 from . import creation
 from .context import CommandContext
@@ -13,7 +12,7 @@ from .context import CommandContext
 
 async def send(context: CommandContext, command: c.Review) -> list[JobRunner]:
     repo = context.jobs.runner(command.job).job.plan.place.repo
-    mask = mask_for_words(context.env, repo)
+    mask = context.mask_for(repo)
     masked = (
         replace(each, text=context.masked(each.text, "comment", repo), code=mask(each.code))
         for each in command.comments

@@ -49,9 +49,8 @@ async def read_issue(jobs: Jobs, runner: JobRunner) -> list[int]:
         news = await _news_of_issue(_as_owner(jobs, runner), after(job, leaving))
         events = [*leaving, *news] if news else queued_issues.go_on(job)
     except Refusal as refusal:
-        if (
-            job.tracking.origin
-        ):  # `serve` tries a refused landing again, where a doubt would wait for a person
+        # `serve` tries a refused landing again, where a doubt would wait for a person.
+        if job.tracking.origin:
             raise
         events = queued_issues.unreadable(job, doubts.about_unread_issue(job, str(refusal)))
     if runner.job.seq == job.seq:
