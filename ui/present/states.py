@@ -125,7 +125,8 @@ def clock(at: float) -> str:
 
 
 def _must_land_again(job: JobView) -> bool:
-    return state(job).words == "bounced" and not job.queue_place
+    has_work = job.status == "completed" and not (job.landed or job.read_only) and job.files != 0
+    return has_work and job.bounced and not job.queue_place
 
 
 def _kind_of_completed(job: JobView) -> str:
