@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..core.checkpoint import Entry, File, path_bytes
 from ..protocol.insight import AgentMessage, BlamedLine, LineHistory, LineOrigin
-from ..protocol.types import Refusal, Step
+from ..protocol.types import CUT_TITLE, Refusal, Step
 from ..store import diffs, file_history
 from ..store.change import change_at
 from ..store.file_history import FileEdit
@@ -112,7 +112,8 @@ def _could_write(call: Step, path: str) -> bool:
         return call.tool not in ("read", "search", "fetch")
     # An edit's title lists its paths, which may be from the agent's own folder.
     named = (posixpath.normpath(f"/{each}") for each in call.title.split(", "))
-    return f"/{path}".endswith(tuple(named))
+    after_last_comma = path.rpartition(", ")[2]
+    return len(call.title) >= CUT_TITLE or f"/{after_last_comma}".endswith(tuple(named))
 
 
 def _last_message(reader: Reader, job: int, author: Author) -> AgentMessage | None:

@@ -48,6 +48,7 @@ UNATTENDED_AUTHOR = "--unattended"  # of the refusal that such a job gives itsel
 
 TASK_LIMIT = 1_000_000  # bytes, of a task and of each thing that a person says
 NOTE_LIMIT = 64_000  # bytes, of an agent's note or report
+CUT_TITLE = 2_000  # characters: a call's title of this length is only the start of its command or its paths
 
 
 class Refusal(Exception):

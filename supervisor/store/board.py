@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from ..protocol.types import CUT_TITLE
 from ..protocol.views import Board, JobView
 from . import jobs, queues, spending
 from .job_facts import JobFacts, activity, last_news
@@ -10,7 +11,6 @@ from .reader import Reader
 _VERSIONS = (
     "SELECT job, step, updated_at, standing, json_extract(standing, '$.working') FROM jobs ORDER BY job"
 )
-CUT_TITLE = 2_000  # characters: a call's title of this length is only the start of its command
 
 
 def board(reader: Reader, last: Board, since: float) -> Board:

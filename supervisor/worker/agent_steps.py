@@ -11,6 +11,7 @@ from ..core import events as e
 from ..core.effects import State, state_after_run
 from ..core.loops import MOST_REPEATS, Loops
 from ..protocol.text import headline
+from ..protocol.types import CUT_TITLE
 from ..system.git import GitError
 from ..workspace.errors import WorkspaceError
 from .attempt import STOPPED, Attempt
@@ -18,7 +19,6 @@ from .outside import folder_of
 from .permissions import Permissions, format_input
 from .write_limits import WriteLimits
 
-LONGEST_TITLE = 2_000
 MOST_TODO = 50
 READING = ("read", "search")  # the kinds of call that cannot write
 # These leave a step of their own, and a second one for the call would only repeat it.
@@ -91,7 +91,7 @@ class AgentSteps:
             return
         step = e.StepOpened(
             kind="tool",
-            title=self._mask(call.title)[:LONGEST_TITLE],
+            title=self._mask(call.title)[:CUT_TITLE],
             status="running",
             text=self._mask(format_input(call.input)),
             agent=self._agent,

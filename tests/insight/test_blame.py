@@ -8,7 +8,7 @@ from outlast.supervisor.core.checkpoint import Change, File
 from outlast.supervisor.core.state import Task
 from outlast.supervisor.insight.authorship import _kept_lines
 from outlast.supervisor.insight.blame import _author
-from outlast.supervisor.protocol.types import Process
+from outlast.supervisor.protocol.types import CUT_TITLE, Process
 from outlast.supervisor.store import file_history
 from outlast.supervisor.store.reader import reading
 
@@ -104,6 +104,7 @@ UNHELD = e.StepOpened(kind="raw", subkind="unheld", title="gap", agent="first")
         ([call("1", "shell")], [], "agent"),
         ([call("1", "edit", "g, ../f")], [], "agent"),
         ([call("1", "edit", "src/f, f.txt")], [], "unknown"),
+        ([call("1", "edit", ("g, " * CUT_TITLE)[:CUT_TITLE])], [], "agent"),
         ([call("1", "read", "f")], [], "unknown"),
         ([call("1", "shell"), call("2", "read")], [ends("1")], "agent"),
         ([call("1", "shell"), FILES], [], "agent"),
@@ -114,9 +115,17 @@ UNHELD = e.StepOpened(kind="raw", subkind="unheld", title="gap", agent="first")
     ],
 )
 def test_an_agent_is_named_only_if_one_of_its_calls_could_have_written_the_file(write, before, after, origin):
+    assert origin_of(write, "f", before, after) == origin
+
+
+def test_an_edit_of_a_file_with_a_comma_in_its_name_is_the_agents(write):
+    assert origin_of(write, "docs/a, b.md", [call("1", "edit", "g, docs/a, b.md")], []) == "agent"
+
+
+def origin_of(write, file, before, after):
     started = e.AttemptStarted(task=Task("implement", "agent"), worker=Process(1, 1.0))
-    written = e.Checkpointed(changes=(Change("f", None, File(0o100644, "1" * 40)),))
+    written = e.Checkpointed(changes=(Change(file, None, File(0o100644, "1" * 40)),))
     path, job = write(plan([]), [started, *before, written, *after])
     with reading(path) as reader:
         (edit,) = file_history.file_edits(reader, job.id, job.step)
-        assert _author(reader, job.id, edit).origin == origin
+        return _author(reader, job.id, edit).origin
