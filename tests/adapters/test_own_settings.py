@@ -3,8 +3,10 @@
 import json
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from ..support import agents
@@ -169,8 +171,9 @@ def test_the_placeholders_of_claude_codes_sandbox_are_no_part_of_the_job(user, s
     until((worktree / ".bashrc").exists)
 
     for process in user.processes():
-        if process.name().startswith("claude"):
-            process.kill()
+        if process.info["name"].startswith("claude"):
+            with suppress(psutil.NoSuchProcess):  # it went with another
+                process.kill()
     user("kill", job)
     assert sorted(user.files(job)) == ["began", "first"]
 

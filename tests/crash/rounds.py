@@ -40,6 +40,9 @@ class Rounds(Scene):
         self.seed, self.played = seed, 0
         self.kills = Counter()
         self.story = []  # for the report of a failure
+        # A command can freeze the supervisor at the armed point, so whoever kills must not wait for one.
+        self._skipper = self.enter_context(ThreadPoolExecutor(1))
+        self._skipping = self._skipper.submit(lambda: None)
 
     def random_round(self, most_kills, among=OPERATIONS):
         """Each round has dice of its own, so that where one's kills fall does not change the next."""
@@ -91,6 +94,7 @@ class Rounds(Scene):
                 raise
             with suppress(Refusal) if killed else nullcontext():
                 sending.result()
+        self._skipping.result()
         if killed:
             moment = moment or ("at a named point" if aim.point else "at a random moment")
             self.story.append(f"  killed {killed} {moment}: {aim}")
@@ -121,7 +125,9 @@ class Rounds(Scene):
 
         def is_over():
             returned = sending.done()
-            self._skip_retries(Resume)
+            if self._skipping.done():
+                self._skipping.result()
+                self._skipping = self._skipper.submit(self._skip_retries, Resume)
             return returned and self.witness.is_still()
 
         return until(lambda: "met" if condition() else is_over(), "the moment of a kill") == "met"

@@ -46,7 +46,7 @@ def test_a_job_moves_loses_its_link_in_a_call_and_finishes_here(user, devbox, fa
     getattr(devbox.wire, fault)()
     until(lambda: user.show(job)["attempts"][-1]["failure"] == "link", "the supervisor to give the worker up")
     assert gone(pid)
-    assert not [each for each in devbox.processes() if "sshd" not in each.name()]
+    assert not [each for each in devbox.processes() if "sshd" not in each.info["name"]]
     assert [each["state"] for each in user.show(job)["effects"]] == ["unknown"]
     (waited,) = [step["step"] for step in user.steps(job) if step["title"].startswith("no link")]
     assert f"waiting {SILENCE + 5} s" in user.steps(job, step=waited)[0]["title"]

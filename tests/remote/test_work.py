@@ -53,7 +53,7 @@ def test_hand_edits_rewinds_and_forks_reach_it(user, devbox):
     assert "is behind" in user.attempt("path", job).stderr
     (user.worktree(job) / "stray.txt").write_text("typed while it was away\n")
     user("kill", job)
-    assert not [each for each in devbox.processes() if "sshd" not in each.name()]
+    assert not [each for each in devbox.processes() if "sshd" not in each.info["name"]]
     assert user.files(job) == {"one.txt": "1\n", "two.txt": "2\n"}
     assert len(list(user.home.state.glob("jobs/*/aside/*/stray.txt"))) == 1
 
@@ -98,7 +98,7 @@ def test_claude_code_works_there_with_its_own_key_and_codex_finishes_here(user, 
         until((user.folder / "began").exists)
         assert "is on devbox" in user.typing("", "takeover", job)[1]
         user("swap", job, "codex", "--on", "local")
-        assert not [each for each in devbox.processes() if "sshd" not in each.name()]
+        assert not [each for each in devbox.processes() if "sshd" not in each.info["name"]]
         user.ends(job)
     assert (user.files(job)["first"], user.files(job)["second"]) == ("devbox\n", "devbox\n")
 

@@ -237,9 +237,8 @@ class User:
 
     def processes(self):
         """Every live process that stands in this person's folder: agents, and what they started."""
-        inside = [
-            p for p in psutil.process_iter(["cwd"]) if (p.info["cwd"] or "").startswith(f"{self.folder}/")
-        ]
+        every = psutil.process_iter(["cwd", "name"])  # read now, since one can end before it is asked
+        inside = [p for p in every if (p.info["cwd"] or "").startswith(f"{self.folder}/")]
         return [process for process in inside if not gone(process.pid)]
 
     def leave(self):
