@@ -36,20 +36,23 @@ async def open_worktree(context: WorkerContext, order: m.OpenWorktree) -> m.Work
     notices = await recorder.open(context.paths, order.model_copy(update={"stored": left or stored}))
     if left and stored:
         notices += await recorder.in_workspace(lambda workspace: workspace.catch_up(left, stored))
-    if order.moving:
+    await recorder.in_workspace(lambda workspace: workspace.pin(order.pins))
+    if stored:
+        scanned = await recorder.scan(full=True)
+        found = [scanned] if scanned.changes or scanned.git else []
+        await recorder.in_workspace(Workspace.remove_placeholders)  # the last worker may have been killed
+    else:
+        if order.carry:
+            notices += await recorder.in_workspace(Workspace.carry)
+        found = await _first_scan(context, order)
+    if order.moving:  # only now, since it is the scan that moves the job's branch in the user's repository
         where = "back here" if context.worker_name == LOCAL else f"on {context.worker_name}"
         await recorder.record(
             e.WorktreeEntered(worker=context.worker_name), steps.notice(f"the files are {where}")
         )
         notices = [notice for notice in notices if notice != REBUILT]  # that is what arriving is
-    await recorder.in_workspace(lambda workspace: workspace.pin(order.pins))
-    if stored:
-        await recorder.checkpoint(*map(steps.notice, notices), full=True)
-        await recorder.in_workspace(Workspace.remove_placeholders)  # the last worker may have been killed
-    else:
-        if order.carry:
-            notices += await recorder.in_workspace(Workspace.carry)
-        await recorder.record(*await _first_scan(context, order), *map(steps.notice, notices))
+    if found or notices:
+        await recorder.record(*found, *map(steps.notice, notices))
     return m.WorktreeOpened(built=recorder.workspace.built)
 
 

@@ -1,8 +1,10 @@
 """What travels to a remote worker and back, and what does not."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+from ..crash.killer import Killer
 from ..support import agents
 from ..support import model as m
 from ..support.user import report, shell, until
@@ -68,6 +70,23 @@ def test_hand_edits_rewinds_and_forks_reach_it(user, devbox):
     for each in (job, fork["id"]):
         user.ends(each)
         assert user.files(each) == {"one.txt": "1\n", "seen": "devbox README one.txt\n"}
+
+
+def test_a_job_does_not_read_as_stopped_until_its_branch_here_has_its_commits(user, devbox):
+    killer = Killer(user)
+    commit = "git -c user.name=a -c user.email=a@example.invalid commit --allow-empty -m There"
+    user.scripted("a", shell(commit), shell(user.gate()))
+    job = user.run("a", "--on", "devbox")
+    user.step(job, title=user.gate())
+
+    killer.arm("worker.scanned")  # only a worker here can be caught
+    with ThreadPoolExecutor() as pool:
+        pool.submit(user.attempt, "kill", job)
+        until(killer.frozen)
+        status_while_it_returns = user.show(job)["status"]
+        killer.kill("worker", "worker.scanned")
+    assert status_while_it_returns == "queued"
+    assert user.git("log", "-1", "--format=%s", user.ends(job, "paused")["branch"]) == "There"
 
 
 def test_a_launcher_that_gives_a_fresh_machine_each_time_and_a_shallow_clone(user):
