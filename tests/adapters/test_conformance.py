@@ -74,9 +74,12 @@ async def test_death_in_a_call_is_a_crash_and_the_conversation_goes_on(bench, ag
     host = await running(bench, agent, WAITS)
     turn = asyncio.create_task(failure(host))
     await until((bench.worktree / "begun").exists)
-    if agent == "claude":  # it writes its conversation a moment later
+    if agent == "claude":  # it notes the call at once, but writes its conversation a moment later
         await until(
-            lambda: any("begun" in path.read_text() for path in bench.home.glob(".claude/projects/*/*.jsonl"))
+            lambda: any(
+                '"type":"assistant"' in path.read_text()
+                for path in bench.home.glob(".claude/projects/*/*.jsonl")
+            )
         )
     await host.kill()
     assert (await turn).kind == "crash"

@@ -204,7 +204,7 @@ def test_a_question_two_rounds_of_review_a_drop_and_a_landing_with_claude_code(u
     )
     job = start(user, "claude", "Add batches", checks=("python batch.py",))
     terminal.open()
-    terminal.sees("An item is too big?")
+    terminal.sees("claude asks", "An item is too big?")  # the step alone can be drawn before its request
     terminal.press("Enter")
     terminal.sees("[Talk]", "2 Its own batch")
     terminal.sees("Enter send")
