@@ -105,7 +105,8 @@ def percentile(values, rank):
 
 
 def workers(supervisor):
-    (fork_server,) = supervisor.children()
+    """The fork server is the supervisor's oldest child. The others are runs of git."""
+    fork_server = min(supervisor.children(), key=lambda child: child.create_time())
     return fork_server.children()
 
 
