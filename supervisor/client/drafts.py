@@ -1,11 +1,12 @@
 """What a person has typed and not sent. It is kept on disk, so that leaving the screen loses nothing."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..protocol.types import Refusal
-from ..system.secrets import Mask
+from ..system.secrets import Mask, mask_for_words
 from .client import Client
 
 if TYPE_CHECKING:
@@ -24,21 +25,22 @@ def load(client: Client, name: str) -> str:
     return ""
 
 
-def save(client: Client, name: str, text: str) -> None:
-    """A secret is masked, as it would be when the text is sent."""
-    save_masked(client, name, Mask(client.env)(text))
+def mask_for(client: Client, folder: str) -> Mask:
+    """The mask that a text gets when it is sent. Making it reads the .env files of the folder's checkout."""
+    above = (Path(folder), *Path(folder).parents)
+    top = next((each for each in above if os.path.exists(each / ".git")), folder)
+    return mask_for_words(client.env, str(top))
 
 
-def remove_sent(client: Client, name: str, sent: str) -> None:
+def remove_sent(client: Client, name: str, masked: str) -> None:
     """Keep only what has been typed since."""
-    save(client, name, load(client, name).removeprefix(Mask(client.env)(sent)))
+    save(client, name, load(client, name).removeprefix(masked))
 
 
-def save_masked(client: Client, name: str, text: str) -> None:
-    """For a text that the caller has masked field by field."""
-    if text:
+def save(client: Client, name: str, masked: str) -> None:
+    if masked:
         partial = _made(client, name).with_suffix(".partial")
-        partial.write_text(text, "utf-8", "replace")
+        partial.write_text(masked, "utf-8", "replace")
         partial.replace(_path(client, name))
     else:
         _path(client, name).unlink(missing_ok=True)

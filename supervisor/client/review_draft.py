@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from ..protocol.review import LineComment
 from ..protocol.types import Refusal
-from ..system.secrets import Mask
 from . import drafts
 from .client import Client
 
@@ -28,11 +27,11 @@ def load(client: Client, job: int) -> ReviewDraft:
     return ReviewDraft(comments, stored.get("viewed", {}), stored.get("message", ""))
 
 
-def save(client: Client, job: int, draft: ReviewDraft) -> None:
-    mask = Mask(client.env)
+def save(client: Client, job: int, repo: str, draft: ReviewDraft) -> None:
+    mask = drafts.mask_for(client, repo)
     comments = [{**vars(each), "text": mask(each.text)} for each in draft.comments]
     stored = {"comments": comments, "viewed": draft.viewed, "message": mask(draft.message)}
-    drafts.save_masked(client, _name(job), json.dumps(stored) if draft != ReviewDraft() else "")
+    drafts.save(client, _name(job), json.dumps(stored) if draft != ReviewDraft() else "")
 
 
 def _name(job: int) -> str:

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import nullcontext
 
 from outlast.ui.tui.talk.view import SEEN
+from textual.events import Paste
 
 from ..support import model as m
 from ..support.user import report, shell
@@ -133,6 +134,20 @@ async def test_output_is_live_in_colour_and_masked(user):
     step = user.step(job, tool="shell")["step"]
     assert "\x1b[31mCALL2\x1b[0m \\x1b[2J" in user.typing("", "trace", job, step)[1]
     assert "\nCALL2 \\x1b[2J" in user.text("trace", job, step)
+
+
+async def test_a_secret_that_is_pasted_from_a_new_env_file_is_masked_in_the_draft(user):
+    user.scripted("a", shell(user.gate()), report())
+    job = start(user, "a")
+    draft = user.home.drafts / f"job-{job}.md"
+    async with watching(user) as viewer:
+        await viewer.sees("until test")
+        await viewer.press("m", *"Use ")
+        await viewer.until(lambda: draft.exists() and draft.read_text() == "Use ")
+        (user.repo / ".env").write_text("SHOP_KEY=Hb3Nw8Ks5Yc1\n")
+        viewer.app.post_message(Paste("Hb3Nw8Ks5Yc1"))
+        await viewer.until(lambda: draft.read_text() != "Use ")
+    assert draft.read_text() == "Use [masked $SHOP_KEY]"
 
 
 async def test_the_box_has_a_draft_files_an_editor_a_history_and_interrupts(user):

@@ -125,7 +125,9 @@ def test_drafts_go_with_their_job(user):
     user.ends(user.run("a"))
     for job in (1, 10):
         drafts.save(user.client, drafts.of_job(job), "Half a thought")
-        review_draft.save(user.client, job, review_draft.ReviewDraft(message="Half a message"))
+        review_draft.save(
+            user.client, job, str(user.repo), review_draft.ReviewDraft(message="Half a message")
+        )
     user("rm", 1, "--yes")
     assert sorted(path.stem for path in user.home.drafts.iterdir()) == ["job-10", "job-10.review"]
 

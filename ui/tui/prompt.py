@@ -1,6 +1,7 @@
 """The box in which a person writes to an agent: a reply, or a new job's goal."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from typing import ClassVar
@@ -81,8 +82,10 @@ class PromptBox(TextArea):
         self.cursor_blink = False
         self._sender, self._suggestions = sender, suggestions
         self._draft, self._job = "", None
+        self._folder = ""
         self._saved = ""
-        self._sending: tuple[str, str] | None = None  # the draft's name, and the text
+        self._mask: Callable[[str], str] | None = None
+        self._sending: tuple[str, str, str] | None = None  # the draft's name, the text, and the text as saved
         self._editing = False
         self._said: list[str] = []  # the history, newest first
         self._recalled = -1  # the place in it; -1 is the draft
@@ -93,27 +96,28 @@ class PromptBox(TextArea):
     def on_mount(self) -> None:
         self._sender.returned.subscribe(self, lambda _: self._edited())
 
-    def keep_as(self, draft: str, job: int | None) -> None:
-        """Change to another draft."""
+    def keep_as(self, draft: str, job: int | None, folder: str) -> None:
+        """Change to another draft, which is about the checkout that holds the folder."""
         self._save()
-        self._draft, self._job, self._paths = draft, job, None
+        self._draft, self._job, self._folder = draft, job, folder
+        self._paths = self._mask = None
         self._load()
 
     def send(self, submission: Submission) -> None:
         if not self._sending:
-            self._sending = (self._draft, self.text)
+            self._sending = (self._draft, self.text, self._masked())
             self._sender.send(submission, self)
 
     def answered(self, accepted: bool) -> bool:
         assert self._sending
-        (draft, text), self._sending = self._sending, None
+        (draft, text, masked), self._sending = self._sending, None
         if accepted and draft == self._draft and self.is_attached:
             self._recalled = -1
             self._put(self.text.removeprefix(text))
             self._save()
             self.post_message(self.Accepted())
         elif accepted:
-            drafts.remove_sent(self._sender.client, draft, text)
+            drafts.remove_sent(self._sender.client, draft, masked)
         return True
 
     async def on_key(self, event: events.Key) -> None:
@@ -160,10 +164,16 @@ class PromptBox(TextArea):
         """An earlier message that is only looked at does not replace the draft."""
         if self._draft and self._recalled < 0 and self.text != self._saved:
             try:
-                drafts.save(self._sender.client, self._draft, self.text)
+                drafts.save(self._sender.client, self._draft, self._masked())
             except OSError as error:
                 self.notify(f"The draft cannot be kept: {error.strerror}.", severity="warning")
             self._saved = self.text
+
+    def _masked(self) -> str:
+        """The .env files are read again for a paste, which may be from a new one, but not for every key."""
+        if not self._mask or len(self.text) > len(self._saved) + 1:
+            self._mask = drafts.mask_for(self._sender.client, self._folder)
+        return self._mask(self.text)
 
     def _put(self, text: str) -> None:
         self.text = literal(text)

@@ -41,7 +41,7 @@ class NewJob(Dialog):
 
     def on_mount(self) -> None:
         self._prompt.say("What should the agent do? @ names a file, and Ctrl+G opens your editor.")
-        self._prompt.box.keep_as(drafts.NEW_JOB, None)
+        self._prompt.box.keep_as(drafts.NEW_JOB, None, self.sender.folder)
         self._feed.want(self.sender.folder)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:

@@ -85,7 +85,8 @@ class NewJobForm(Form):
         """The goal is the same draft as in the short form."""
         goal = self._fields[0]
         if goal.typed and not self._sending:
-            drafts.save(self.sender.client, drafts.NEW_JOB, goal.typed)
+            mask = drafts.mask_for(self.sender.client, self.sender.folder)
+            drafts.save(self.sender.client, drafts.NEW_JOB, mask(goal.typed))
         super().action_close()
         self.sender.drafts.get(self.heading, {}).pop(goal.key, None)
 

@@ -149,7 +149,7 @@ class JobReview:
     def _save(self, draft: ReviewDraft) -> None:
         self.draft, self.unsaved = draft, ""
         try:
-            review_draft.save(self._client, self.change.job, draft)
+            review_draft.save(self._client, self.change.job, self.reading.job.repo, draft)
         except OSError as error:
             self.unsaved = str(error)
         self._stored()  # as it was masked

@@ -74,7 +74,7 @@ class TalkView(View):
             return
         if turned := not before or before.id != target.id:
             self.transcript.seek("")
-            self.box.keep_as(drafts.of_job(target.id), target.id)
+            self.box.keep_as(drafts.of_job(target.id), target.id, target.job.repo)
             self._begun_for = target.request and target.request.id
         if (self._asked and self._asked[0]) != (target.request and target.request.id):
             self._asked, self._rejecting = target.request and (target.request.id, time.monotonic()), False
