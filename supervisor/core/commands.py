@@ -6,11 +6,11 @@ from ..protocol import commands as c
 from ..protocol.types import ENDED, Note, NoteKind, Origin, Refusal, require_size
 from . import events as e
 from . import spec
+from .decided import Decided
 from .fold import after
 from .job import Job
 from .landing import leave_queue
 from .landing_checks import require_unlanded
-from .policy import Decided
 from .steps import (
     back_to,
     back_to_writer,

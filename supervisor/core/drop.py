@@ -15,9 +15,9 @@ from . import commands, setup
 from . import events as e
 from .brief_budget import fenced
 from .checkpoint import Change
+from .decided import Decided
 from .job import Job
 from .landing_checks import require_work
-from .policy import Decided
 from .state import Operation, PriorHold
 from .steps import back_to, control, drop_landing, enter_stage, notice, unchecked, withdraw
 

@@ -1,6 +1,5 @@
 """What the supervisor does next for a job, and what it does when a worker fails it."""
 
-from dataclasses import dataclass, field
 from typing import Literal
 
 from ..protocol.types import LOCAL
@@ -14,14 +13,6 @@ MOST_LOSSES = 3  # workers that may die in a row, before the job blocks
 # What a job does together with other jobs, or with its tracker. It may have to wait for those jobs.
 JointAction = Literal["join_line", "await_turn", "read_issue", "start_parts", "await_jobs"]
 Action = DueOperation | JointAction | Literal["recover", "route", "sleep", "attempt"]
-
-
-@dataclass(frozen=True)
-class Decided:
-    """What comes of a command: the events to append, and what to tell the person who sent it."""
-
-    events: list[e.Event] = field(default_factory=list[e.Event])
-    notices: list[str] = field(default_factory=list[str])
 
 
 def next_action(job: Job, now: float) -> Action | None:

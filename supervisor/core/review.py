@@ -6,10 +6,10 @@ from ..protocol import commands as c
 from ..protocol.types import Refusal, require_step
 from . import commands, comments
 from . import events as e
+from .decided import Decided
 from .job import Job
 from .landing_checks import require_work
 from .plan import Agent
-from .policy import Decided
 from .steps import control, withdraw
 from .workflow import EXTRA_REVIEW
 

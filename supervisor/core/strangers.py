@@ -7,8 +7,8 @@ from itertools import accumulate
 from ..protocol.text import count
 from ..protocol.types import NOTE_LIMIT
 from . import events as e
+from .decided import Decided
 from .job import Job
-from .policy import Decided
 from .state import Request
 from .steps import ask, note, notice
 

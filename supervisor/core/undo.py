@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from ..protocol.text import headline
 from . import events as e
+from .decided import Decided
 from .effects import UNDO, Effect, LedgerEntry, state_after_run
 from .job import Job
-from .policy import Decided
 from .steps import control
 
 

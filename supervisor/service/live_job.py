@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import TypeVar
 
 from ..core import budget, effects, lessons, notifications, recording
+from ..core.decided import Decided
 from ..core.effects import Effect
 from ..core.events import Event
 from ..core.job import Job
-from ..core.policy import Decided
 from ..protocol.types import Refusal, no_such_job
 from ..settings import config
 from ..store import effects as ledger

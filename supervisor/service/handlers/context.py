@@ -6,10 +6,10 @@ from functools import cache, partial
 from typing import TypeVar
 
 from ...core import policy
+from ...core.decided import Decided
 from ...core.events import Event
 from ...core.job import Job
 from ...core.plan import Agent
-from ...core.policy import Decided
 from ...protocol.commands import Caller
 from ...protocol.text import unicode
 from ...protocol.types import TASK_LIMIT, Refusal, require_size

@@ -1,7 +1,7 @@
 """The commands that add to a job's record, or correct it: `tell`, `retract`, `label`, and recording edits."""
 
 from ...core import commands
-from ...core.policy import Decided
+from ...core.decided import Decided
 from ...core.requests import OwnerAnswer
 from ...protocol import commands as c
 from ...store import jobs

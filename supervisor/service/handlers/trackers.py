@@ -18,11 +18,11 @@ from ....adapters.trackers import (
     tracker_of,
 )
 from ...core import doubts, pull_requests, queues, requests, strangers, sync, watching
+from ...core.decided import Decided
 from ...core.doubts import Doubt
 from ...core.events import Event
 from ...core.job import Job
 from ...core.plan import Source
-from ...core.policy import Decided
 from ...core.queues import IssueText
 from ...core.state import PullTarget, PushedPull
 from ...core.strangers import MaskedRemark
