@@ -118,6 +118,12 @@ def decide(
 
     `new_goal` is the text of a changed task, and `tree` the digest of the change that a gate showed.
     """
+    if job.operation and job.hold == "blocked" and request.about in ("gate", "no_result", "landing"):
+        # The answer could finish the job, and the operation would then change its files or its stage.
+        raise Refusal(
+            f"Job {job.id} is blocked in the middle of a {job.operation.kind}, which comes before "
+            f"{request.name}. `outlast resume {job.id}` tries it again."
+        )
     events = settle(request, answer.state, answer.author, answer.text, answer.scope)
     if job.hold == "interrupted":
         events.append(e.Released())

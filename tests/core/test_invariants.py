@@ -4,7 +4,7 @@ import random
 from contextlib import suppress
 from dataclasses import replace
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from outlast.supervisor.core import (
     attempts,
@@ -141,7 +141,9 @@ class World:
         self.running = False
         if self.job.status in MOVING or self.job.attempt:
             self.append(policy.interrupt(self.job))
-        asked = self.job.queued and self.job.hold == "completed"  # its landing was about to begin
+        # Its landing was about to begin, at once or after a sync that is seen through.
+        rest = self.job.operation and self.job.operation.rest
+        asked = self.job.queued and (rest.status if rest else self.job.hold) == "completed"
         self.settle()
         assert asked or self.job.status not in MOVING, "a job moves again after a crash, unasked"
 
@@ -304,6 +306,8 @@ MOVES += ["settle", "end"] * 8 + ["finish", "ask_owner"] * 2 + ["decide"] * 4 + 
 
 
 @settings(max_examples=settings().max_examples * 20)
+@example(checks=False, workflow="simple", seed=7242588)  # a crash in the sync of a job that is queued
+@example(checks=False, workflow="planned", seed=49884)  # a gate is approved while a swap is blocked
 @given(st.booleans(), st.sampled_from(["simple", "simple", "planned", EVERY_KIND]), st.integers(0, 2**32))
 def test_random_commands_and_crashes(checks, workflow, seed):
     """Moves are drawn evenly from a seed: hypothesis's own taste for small values seldom gets a job landed."""
@@ -331,10 +335,11 @@ def test_random_commands_and_crashes(checks, workflow, seed):
 @given(
     st.lists(st.sampled_from(sorted(set(FAILURES) - {"rate_limit", "no_result"})), min_size=40, max_size=40)
 )
-def test_failures_alone_always_end_in_a_block(failures):
+@example(["auth", "conflict", "context_full", *["link"] * 4, "auth"])
+def test_failures_alone_always_end_in_a_block(causes):
     world = World([])
     world.append([e.SetupChanged(done=True)])
-    for failure in failures:
+    for failure in causes:
         world.settle()
         if world.running:
             world.running = False
@@ -342,4 +347,5 @@ def test_failures_alone_always_end_in_a_block(failures):
                 attempts.conclude(world.job, e.AttemptEnded(outcome="failed", failure=failure), world.now)
             )
     assert world.job.status == "blocked"
-    assert world.job.attempts <= 2 * (world.plan.retries + 1) + 1
+    reconnects = min(causes.count("link"), failures.MOST_RECONNECTS)  # which cost no retry
+    assert world.job.attempts <= 2 * (world.plan.retries + 1) + 1 + reconnects

@@ -2,10 +2,10 @@
 
 import pytest
 from outlast.supervisor.core import events as e
-from outlast.supervisor.core import requests
+from outlast.supervisor.core import policy, requests, steps
 from outlast.supervisor.core.effects import Effect, LedgerEntry
 from outlast.supervisor.core.requests import OwnerAnswer
-from outlast.supervisor.core.state import Request
+from outlast.supervisor.core.state import Operation, Request
 from outlast.supervisor.protocol.types import Refusal
 
 from .histories import PASSED, attempt, failed, gist, job_after, route, start
@@ -106,3 +106,17 @@ def test_a_typed_yes_or_no(asked, text, expected):
 def test_an_answer_that_does_not_fit(asked, given, message):
     with pytest.raises(Refusal, match=message):
         requests.interpret(asked, given)
+
+
+@pytest.mark.parametrize("state", ["approved", "rejected"])
+@pytest.mark.parametrize("about", ["gate", "no_result", "landing"])
+@pytest.mark.parametrize("kind", ["swap", "rewind", "drop"])
+def test_no_answer_moves_a_job_whose_operation_is_blocked(kind, about, state):
+    job = job_after(
+        *AT_GATE,
+        lambda job: steps.ask(Request(about, "Good?", "")),
+        e.OperationSet(operation=Operation(kind)),
+        lambda job: policy.give_up(job, "No repository"),
+    )
+    with pytest.raises(Refusal, match=f"middle of a {kind}.*`outlast resume 1`"):
+        requests.decide(job, job.requests[-1], OwnerAnswer(state, "ann"), asker_waits=False)
