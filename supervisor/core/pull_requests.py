@@ -6,9 +6,9 @@ from ..protocol.text import count
 from ..protocol.types import Refusal
 from . import commands, landing, strangers
 from . import events as e
+from .decided import Decided
 from .job import Job
 from .landing_checks import require_work
-from .policy import Decided
 from .steps import withdraw_all
 
 AUTHOR = "the pull request"

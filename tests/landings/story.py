@@ -157,6 +157,7 @@ class Story:
         """With `meanwhile`, the user works on while the commit is being made."""
         oracle, before = self.oracle, self.oracle.copy()
         expected = oracle.merged(change, before.tip)
+        is_empty = change == self.git.files(oracle.base)  # then it is refused before main is merged into it
         with ThreadPoolExecutor() as pool, self._commit_held(meanwhile) as held:
             landing = pool.submit(self._send, Land(job=self.job), yes=yes)
             if meanwhile and until(lambda: landing.done() or held.exists()) and held.exists():
@@ -170,7 +171,7 @@ class Story:
             answer = landing.result()
         self._wait()
         lines = oracle.lines_at_stake(before)
-        if not isinstance(answer, NeedsConfirmation):
+        if not is_empty and not isinstance(answer, NeedsConfirmation):
             oracle.base_moves_to(before.tip)
         outcome = self._judge_landing(answer, before, expected)
         oracle.require_kept(lines)

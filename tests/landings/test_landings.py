@@ -3,7 +3,7 @@ from collections import Counter
 from .harness import play, supervised, wrong
 from .story import ASKED, CONFLICT, IN_THE_WAY, LANDED
 
-SEEDS = (0, 2, 3, 5, 8, 10)
+SEEDS = (0, 2, 3, 5, 8, 10, 1401)
 
 
 def test_a_few_random_landings(user):
