@@ -1,10 +1,9 @@
 """The agents and workflows that a person can choose from."""
 
-from pathlib import Path
-
 from ..protocol.views import AgentChoice, AgentChoices
 from ..settings import config
 from ..store import jobs
+from ..system import checkouts
 from .client import Client
 from .snapshot import Snapshot
 
@@ -47,6 +46,4 @@ def configured_checks(client: Client, folder: str) -> list[str]:
 
 
 def _settings(client: Client, folder: str) -> config.Settings:
-    inside = Path(folder)
-    top = next((each for each in (inside, *inside.parents) if (each / ".git").exists()), inside)
-    return config.load(client.home, str(top))
+    return config.load(client.home, checkouts.top_of(folder))

@@ -1,11 +1,11 @@
 """What a person has typed and not sent. It is kept on disk, so that leaving the screen loses nothing."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..protocol.types import Refusal
+from ..system import checkouts
 from ..system.secrets import Mask, mask_for_words
 from .client import Client
 
@@ -27,9 +27,7 @@ def load(client: Client, name: str) -> str:
 
 def mask_for(client: Client, folder: str) -> Mask:
     """The mask that a text gets when it is sent. Making it reads the .env files of the folder's checkout."""
-    above = (Path(folder), *Path(folder).parents)
-    top = next((each for each in above if os.path.exists(each / ".git")), folder)
-    return mask_for_words(client.env, str(top))
+    return mask_for_words(client.env, checkouts.top_of(folder))
 
 
 def remove_sent(client: Client, name: str, masked: str) -> None:

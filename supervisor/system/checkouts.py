@@ -33,6 +33,12 @@ def is_gone(checkout: str) -> bool:
     return not os.path.exists(os.path.join(checkout, ".git"))
 
 
+def top_of(folder: str) -> str:
+    """Return the checkout that holds a folder, or else the folder, from files alone."""
+    inside = Path(folder)
+    return str(next((each for each in (inside, *inside.parents) if not is_gone(str(each))), inside))
+
+
 def any_checkout(common_dir: str) -> str | None:
     """Return a checkout that the repository still has, the main one if possible."""
     with suppress(GitError, OSError):
