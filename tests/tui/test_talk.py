@@ -150,6 +150,21 @@ async def test_a_secret_that_is_pasted_from_a_new_env_file_is_masked_in_the_draf
     assert draft.read_text() == "Use [masked $SHOP_KEY]"
 
 
+async def test_such_a_secret_is_masked_when_it_replaces_a_longer_selection(user):
+    user.scripted("a", shell(user.gate()), report())
+    job = start(user, "a")
+    draft = user.home.drafts / f"job-{job}.md"
+    async with watching(user) as viewer:
+        await viewer.sees("until test")
+        await viewer.press("m", *"The key goes here")
+        await viewer.until(lambda: draft.exists() and draft.read_text() == "The key goes here")
+        (user.repo / ".env").write_text("SHOP_KEY=Hb3Nw8Ks5Yc1\n")
+        await viewer.press("shift+home")
+        viewer.app.post_message(Paste("Hb3Nw8Ks5Yc1"))
+        await viewer.until(lambda: draft.read_text() != "The key goes here")
+    assert draft.read_text() == "[masked $SHOP_KEY]"
+
+
 async def test_the_box_has_a_draft_files_an_editor_a_history_and_interrupts(user):
     user.commit({"src/token.py": ""})
     user.env["EDITOR"] = "printf '\\r\\nfrom the editor\\r\\n' >>"

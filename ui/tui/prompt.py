@@ -12,6 +12,7 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.message import Message
 from textual.widgets import Static, TextArea
+from textual.widgets.text_area import Edit, EditResult
 
 from ...supervisor.client import drafts, talk
 from ...supervisor.client.snapshot import Snapshot
@@ -99,8 +100,7 @@ class PromptBox(TextArea):
     def keep_as(self, draft: str, job: int | None, folder: str) -> None:
         """Change to another draft, which is about the checkout that holds the folder."""
         self._save()
-        self._draft, self._job, self._folder = draft, job, folder
-        self._paths = self._mask = None
+        self._draft, self._job, self._folder, self._paths = draft, job, folder, None
         self._load()
 
     def send(self, submission: Submission) -> None:
@@ -124,6 +124,12 @@ class PromptBox(TextArea):
         """Not bindings, which could act before the letters that were typed ahead of them."""
         if self._suggestion_key(event.key) or await self._own_key(event.key):
             event.prevent_default().stop()
+
+    def edit(self, edit: Edit) -> EditResult:
+        """The .env files are read again for a paste, which may be from a new one, but not for every key."""
+        if len(edit.text) > 1:
+            self._mask = None
+        return super().edit(edit)
 
     def on_text_area_changed(self) -> None:
         if self._recalled >= 0 and self.text != self._said[self._recalled]:
@@ -170,12 +176,12 @@ class PromptBox(TextArea):
             self._saved = self.text
 
     def _masked(self) -> str:
-        """The .env files are read again for a paste, which may be from a new one, but not for every key."""
-        if not self._mask or len(self.text) > len(self._saved) + 1:
+        if not self._mask:
             self._mask = drafts.mask_for(self._sender.client, self._folder)
         return self._mask(self.text)
 
     def _put(self, text: str) -> None:
+        self._mask = None
         self.text = literal(text)
         self.move_cursor(self.document.end)
 
