@@ -12,7 +12,7 @@ from tests.support.user import report, shell, until
 
 from . import agent
 from .fixtures import BRANCH, SILENT, commit_files, path_of, text
-from .rig import Row, workers
+from .rig import Row
 
 LINEAR = 12  # ten times the input, and a margin for noise
 ASPECTS = {"time, its own included": "ms", "worker's peak": "MB", "supervisor's peak": "MB"}
@@ -58,7 +58,7 @@ def _one_call(rig, code, files):
         call, after = user.steps(job, kind="tool")
         assert (call["status"], bool(call["files"])) == ("ok", "rglob" in code)
         supervisor = psutil.Process(user.client.supervisor().pid)
-        (worker,) = workers(supervisor)
+        (worker,) = user.fork_server().children()
         return (after["at"] - call["at"]) * 1000, _peak(worker), _peak(supervisor)
 
 

@@ -10,7 +10,7 @@ from tests.support.user import PROGRAM, until
 
 from . import agent
 from .fixtures import BRANCH, SILENT, commit_files, path_of, text
-from .rig import Row, percentile, workers
+from .rig import Row, percentile
 from .terminal import terminal
 
 RATE = 2  # calls a second, by each agent
@@ -25,7 +25,7 @@ def run(rig):
 def _idle(rig, count):
     with rig.user() as user:
         supervisor = _start(user, count, rig.files, *SILENT)
-        attempts = [[worker, *_relays(worker)] for worker in workers(supervisor)]
+        attempts = [[worker, *_relays(worker)] for worker in user.fork_server().children()]
         assert [len(attempt) for attempt in attempts] == [2] * count
         what = f"Memory of an attempt's worker and MCP relay, {rig.files:,} files"
         yield Row(what, max(sum(map(_memory, attempt)) for attempt in attempts), "MB", most=70)

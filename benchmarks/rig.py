@@ -104,11 +104,5 @@ def percentile(values, rank):
     return sorted(values)[len(values) * rank // 100]
 
 
-def workers(supervisor):
-    """The fork server is the supervisor's oldest child. The others are runs of git."""
-    fork_server = min(supervisor.children(), key=lambda child: child.create_time())
-    return fork_server.children()
-
-
 def python(user, code):
     return timed(lambda: subprocess.run([sys.executable, "-c", code], env=user.env, check=True))

@@ -30,6 +30,5 @@ def cluster(control_plane, user):
     control_plane.make_room(3)
     yield control_plane
     user.client.shut_down()
-    for pod in control_plane.pods():
-        control_plane.delete(pod)
+    control_plane.delete_all()
     until(lambda: not control_plane.pods(), "the pods to go")

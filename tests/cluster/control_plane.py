@@ -99,6 +99,10 @@ class ControlPlane:
     def delete(self, pod):
         self.api.send("DELETE", f"{PODS}/{pod}")
 
+    def delete_all(self):
+        """In one request, since a pod that is already ending can be gone before its turn comes."""
+        self.api.send("DELETE", PODS)
+
     def close(self):
         for process in reversed(self._running):
             process.kill()

@@ -85,7 +85,8 @@ class Node:
             stdout=pipe,
             stderr=pipe,
         )
-        self._programs[pod].append(psutil.Process(program.pid))
+        with suppress(psutil.NoSuchProcess):  # a short one can have ended already
+            self._programs[pod].append(psutil.Process(program.pid))
         feeding = asyncio.create_task(_feed(link, program.stdin))
         await asyncio.gather(_pass_on(program.stdout, STDOUT, link), _pass_on(program.stderr, STDERR, link))
         code = await program.wait()

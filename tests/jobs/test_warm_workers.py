@@ -15,11 +15,6 @@ def workers(user):
     return (user.folder / "workers").read_text().split()
 
 
-def fork_server(user):
-    (server,) = psutil.Process(user.client.supervisor().pid).children()
-    return server
-
-
 def test_one_worker_runs_the_set_up_the_agent_a_failed_check_and_the_second_round(user):
     note = NOTE_WORKER.format(user.folder)
     user.configure(sandbox={"mode": "off"}, setup=note)
@@ -58,7 +53,7 @@ def test_each_job_has_its_own_environment_and_umask_and_nothing_of_the_first(use
         second = user("run", "Work", "--agent", "a", env=user.env | {"SECOND": "é"})["id"]
     finally:
         os.umask(usual)
-    assert fork_server(user).num_threads() == 1
+    assert user.fork_server().num_threads() == 1
     assert [row["command"] for row in user("ps") if not row["depth"]] == ["outlast worker"] * 2
     user.open_gate()
     user.ends(first)
@@ -70,7 +65,7 @@ def test_a_killed_fork_server_is_replaced_and_the_last_one_ends_with_the_supervi
     user.plain("a", f"touch up; {user.gate()}")
     user.plain("b", "touch up")
     running = user.run("a")
-    killed = fork_server(user)
+    killed = user.fork_server()
     os.kill(killed.pid, signal.SIGKILL)
     until(lambda: gone(killed.pid))
     user.ends(user.run("b"))
@@ -86,4 +81,4 @@ def test_a_landing_that_is_refused_leaves_no_worker(user):
     user.ends(job := user.run("a"))
     user.run("b")  # which keeps the supervisor up
     assert "no branch" in user.refused("land", job, "--onto", "missing")
-    assert len(fork_server(user).children()) == 1
+    assert len(user.fork_server().children()) == 1

@@ -229,6 +229,11 @@ class User:
                     return process
         return None
 
+    def fork_server(self):
+        """The supervisor's oldest child. The others, such as runs of git, come and go."""
+        children = psutil.Process(self.client.supervisor().pid).children()
+        return min(children, key=psutil.Process.create_time)
+
     def crash(self):
         """kill -9 the supervisor."""
         pid = self.client.supervisor().pid
