@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import nullcontext
 
+import pytest
 from outlast.ui.tui.talk.view import SEEN
 from textual.events import Paste
 
@@ -163,6 +164,24 @@ async def test_such_a_secret_is_masked_when_it_replaces_a_longer_selection(user)
         viewer.app.post_message(Paste("Hb3Nw8Ks5Yc1"))
         await viewer.until(lambda: draft.read_text() != "The key goes here")
     assert draft.read_text() == "[masked $SHOP_KEY]"
+
+
+@pytest.mark.parametrize("ending", ["pause", "quit"])
+async def test_such_a_secret_is_masked_when_it_is_typed_key_by_key(user, ending, monkeypatch):
+    if ending == "quit":
+        monkeypatch.setattr("outlast.ui.tui.prompt.PAUSE", 3600)
+    user.scripted("a", shell(user.gate()), report())
+    job = start(user, "a")
+    draft = user.home.drafts / f"job-{job}.md"
+    async with watching(user) as viewer:
+        await viewer.sees("until test")
+        await viewer.press("m", *"Use ")
+        await viewer.until(lambda: draft.exists() and draft.read_text() == "Use ")
+        (user.repo / ".env").write_text("SHOP_KEY=Hb3Nw8Ks5Yc1\n")
+        await viewer.press(*"Hb3Nw8Ks5Yc1")
+        if ending == "pause":
+            await viewer.until(lambda: draft.read_text() == "Use [masked $SHOP_KEY]")
+    assert draft.read_text() == "Use [masked $SHOP_KEY]"
 
 
 async def test_the_box_has_a_draft_files_an_editor_a_history_and_interrupts(user):

@@ -11,6 +11,7 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
 from textual.message import Message
+from textual.timer import Timer
 from textual.widgets import Static, TextArea
 from textual.widgets.text_area import Edit, EditResult
 
@@ -24,6 +25,7 @@ from .sender import CommandSender, Submission
 
 MOST_SUGGESTIONS = 6
 MOST_MATCHES = 500  # that are ranked
+PAUSE = 1.0  # seconds without a key, after which the draft is masked anew
 MENTION = re.compile(r"(?:^|(?<=\s))@(\S*)$")
 NEW_LINE = ("ctrl+j", "shift+enter", "alt+enter")
 # In an empty box these have nothing to do, so they keep their meaning on the main screen.
@@ -85,7 +87,9 @@ class PromptBox(TextArea):
         self._draft, self._job = "", None
         self._folder = ""
         self._saved = ""
+        self._written = ""  # that text, masked
         self._mask: Callable[[str], str] | None = None
+        self._pause: Timer | None = None
         self._sending: tuple[str, str, str] | None = None  # the draft's name, the text, and the text as saved
         self._editing = False
         self._said: list[str] = []  # the history, newest first
@@ -97,15 +101,20 @@ class PromptBox(TextArea):
     def on_mount(self) -> None:
         self._sender.returned.subscribe(self, lambda _: self._edited())
 
+    def on_unmount(self) -> None:
+        self._mask_anew()
+
     def keep_as(self, draft: str, job: int | None, folder: str) -> None:
         """Change to another draft, which is about the checkout that holds the folder."""
         self._save()
+        self._mask_anew()
         self._draft, self._job, self._folder, self._paths = draft, job, folder, None
         self._load()
 
     def send(self, submission: Submission) -> None:
         if not self._sending:
-            self._sending = (self._draft, self.text, self._masked())
+            self._mask_anew()
+            self._sending = (self._draft, self.text, self._masked(self.text))
             self._sender.send(submission, self)
 
     def answered(self, accepted: bool) -> bool:
@@ -169,16 +178,31 @@ class PromptBox(TextArea):
     def _save(self) -> None:
         """An earlier message that is only looked at does not replace the draft."""
         if self._draft and self._recalled < 0 and self.text != self._saved:
-            try:
-                drafts.save(self._sender.client, self._draft, self._masked())
-            except OSError as error:
-                self.notify(f"The draft cannot be kept: {error.strerror}.", severity="warning")
             self._saved = self.text
+            self._write()
+            if self._pause:
+                self._pause.stop()
+            self._pause = self.set_timer(PAUSE, self._mask_anew)
 
-    def _masked(self) -> str:
+    def _mask_anew(self) -> None:
+        """When the typing pauses or ends, since a .env file may have gained the secret that was typed."""
+        if self._pause:
+            self._pause.stop()
+            self._pause = self._mask = None
+            if self._masked(self._saved) != self._written:
+                self._write()
+
+    def _write(self) -> None:
+        try:
+            self._written = self._masked(self._saved)
+            drafts.save(self._sender.client, self._draft, self._written)
+        except OSError as error:
+            self.notify(f"The draft cannot be kept: {error.strerror}.", severity="warning")
+
+    def _masked(self, text: str) -> str:
         if not self._mask:
             self._mask = drafts.mask_for(self._sender.client, self._folder)
-        return self._mask(self.text)
+        return self._mask(text)
 
     def _put(self, text: str) -> None:
         self._mask = None
@@ -188,6 +212,7 @@ class PromptBox(TextArea):
     def _edit(self) -> None:
         self._recalled, self._editing, draft = -1, True, self._draft
         self._save()
+        self._mask_anew()
         self._sender.send(Submission("edit the message", lambda client: drafts.editor(client, draft)))
 
     def _edited(self) -> None:
