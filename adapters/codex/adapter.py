@@ -26,8 +26,13 @@ from . import sandbox
 from .hooks import HOOK_TOOL, HookBarrier, hook_config, hooks_are_live, our_hooks
 from .prompts import ApprovalPrompts
 
-# Typing into a terminal and subagents would both get round the barrier.
-CONFIG = {"features.unified_exec_tty": False, "agents.enabled": False}
+CONFIG = {
+    # Typing into a terminal and subagents would both get round the barrier.
+    "features.unified_exec_tty": False,
+    "agents.enabled": False,
+    # A login profile resets or reorders the PATH, which is what leads to the job's own code.
+    "allow_login_shell": False,
+}
 DEFAULTS = {
     "features.unbounded_connection_retries": False,
     # So that a late answer is the cell's result.

@@ -75,6 +75,17 @@ def test_swap_to_it_edit_kill_a_bad_login_and_swap_away(user, model, agent):
     assert user.git("status", "--porcelain", "--ignored") == ""
 
 
+@pytest.mark.parametrize("agent", [name for name in BUILT_IN if name != "aider"])  # aider runs no command
+def test_its_shell_has_the_jobs_path_whatever_a_login_profile_sets(user, model, agent):
+    user.env |= install(user, model, agent)
+    user.configure(agent=agent)
+    Path(user.env["HOME"], ".profile").write_text("export PATH=/usr/bin:/bin\n")
+    model.play(agent, m.shell("command -v outlast > found"), finished := m.hang())
+    reach(user, job := user("run", "Work")["id"], finished)
+    assert "/jobs/" in (user.worktree(job) / "found").read_text()
+    user("kill", job)
+
+
 def turn_of(agent, story):
     """Read the story, add a line and leave a note. aider can do neither by a call, so its reply does it all."""
     line, note = f"{agent} was here", f"The note of {agent}."

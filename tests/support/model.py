@@ -64,7 +64,7 @@ def call(**by_agent):
 def shell(command):
     return call(
         claude=("Bash", {"command": command}),
-        codex=("exec_command", {"cmd": command, "login": False}),
+        codex=("exec_command", {"cmd": command}),
         opencode=("bash", {"command": command, "description": "A command"}),
         gemini=("run_shell_command", {"command": command, "description": "A command"}),
         qwen=("run_shell_command", {"command": command, "description": "A command"}),
