@@ -88,6 +88,13 @@ class SetupChanged(Model):
     done: bool
 
 
+class SetupConfigured(Model):
+    """The settings `copy` and `setup` have changed, so the worktree is set up again."""
+
+    type: Literal["setup_configured"] = "setup_configured"
+    digest: str
+
+
 class TornDown(Model):
     type: Literal["torn_down"] = "torn_down"
     worker: str = LOCAL
@@ -483,6 +490,7 @@ Event = Annotated[
     | ImportAccepted
     | WorktreePrepared
     | SetupChanged
+    | SetupConfigured
     | TornDown
     | WorktreesLeft
     | WorkerChosen

@@ -83,6 +83,8 @@ def _changed(job: Job, event: e.Event) -> Job:
             return replace(_owing_teardown(job), set_up_on=job.files_on)
         case e.SetupChanged():
             return replace(job, set_up_on=None)
+        case e.SetupConfigured():
+            return replace(job, set_up_on=None, setup_digest=event.digest)
         case e.TornDown():
             due = tuple(worker for worker in job.teardown_due if worker != event.worker)
             return replace(job, set_up_on=None, teardown_due=due)

@@ -66,6 +66,7 @@ class Job:
     stale_worktrees: dict[str, int] = field(default_factory=dict[str, int])
     worktrees_left: tuple[str, ...] = ()  # those of them that are unwanted, but could not be reached
     set_up_on: str | None = None  # the worker whose worktree has its copied files and its set-up
+    setup_digest: str = ""  # of the settings that its set-up follows; empty if there are none
     teardown_due: tuple[str, ...] = ()  # where a set-up has begun, whatever came of it
     sandbox: SandboxName | None = None  # that of its latest agent
     hold: Hold | None = None

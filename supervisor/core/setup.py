@@ -1,5 +1,6 @@
 """When a worktree needs its set-up, and when its teardown."""
 
+import hashlib
 from dataclasses import replace
 
 from . import events as e
@@ -32,6 +33,14 @@ def after_change(files: e.Checkpointed) -> list[e.Event]:
     """Set-up runs again when a restore or a merge has changed a lockfile."""
     changed = any(change.path.rpartition("/")[2] in LOCKFILES for change in files.changes)
     return [e.SetupChanged(done=False)] if changed else []
+
+
+def follow_settings(job: Job, copied: list[str], command: str | None) -> list[e.Event]:
+    """A mended `copy` or `setup` reaches the job before its next agent or check."""
+    digest = hashlib.sha256(ascii((copied, command)).encode()).hexdigest() if copied or command else ""
+    if digest == job.setup_digest or job.task.kind not in ("setup", "agent", "check"):
+        return []
+    return [e.SetupConfigured(digest=digest)]
 
 
 def needs_teardown(job: Job, worker: str) -> bool:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from ..core import attempts, caveats, policy, worker_reuse
+from ..core import attempts, caveats, policy, setup, worker_reuse
 from ..core.attempts import Commit, End, RunInvariants, StageChanges, Turn
 from ..core.events import AttemptEnded
 from ..core.job import Job
@@ -39,6 +39,8 @@ async def run_attempt(
     """Gives how it ended, for the core to conclude. None if it did not start after all."""
     name = live.job.next_worker
     handle = await worker.open_worktree(name)
+    settings = live.settings()
+    live.append(setup.follow_settings(live.job, settings.copied, settings.setup))
     if live.job.task.kind == "setup" and not await set_up(live, worker):
         return None
     if message := attempts.commit_before(live.job):

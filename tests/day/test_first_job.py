@@ -86,7 +86,21 @@ def test_a_failing_set_up_blocks_until_it_is_mended(user):
     user.ends(job)
 
 
-def test_set_up_runs_again_only_when_a_restore_or_a_merge_changes_the_lockfile(project):
+@pytest.mark.parametrize("mend", [{"copy": ["/made"]}, {"setup": "touch made"}], ids=["copy", "setup"])
+def test_a_mended_setting_reaches_a_job_that_is_already_set_up(user, mend):
+    user.commit({".gitignore": "made\n"})
+    user.identify()
+    (user.repo / "made").touch()
+    user.plain("a", "echo more >> a")
+    user.ends(job := user.run("a", "--check", "test -f made"), "blocked")
+    user.configure(**mend)
+    user("resume", job)
+    user.ends(job)
+    user("land", job)
+    assert user.git("show", "--format=", "--name-only") == "a"
+
+
+def test_a_restore_or_a_merge_runs_the_set_up_again_only_if_it_changes_the_lockfile(project):
     user = project
     user.configure(setup="npm ci")
     user.scripted("a", shell("echo 1 > package-lock.json"), shell("touch a"), report())
