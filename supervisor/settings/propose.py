@@ -16,6 +16,7 @@ from ..rules.rules import problem, split
 from ..system.git import git
 
 ENV_FILE = re.compile(r"\.env(?:\.[\w.-]+)?")
+SOURCE_SUFFIXES = (".py", ".js", ".ts", ".go", ".rs", ".rb", ".php")
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 PYTEST_FILES = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "Pipfile")
 PYTHON_TESTS = (":(glob)**/test_*.py", ":(glob)**/*_test.py")
@@ -56,12 +57,12 @@ def propose(repo: Path, env: Mapping[str, str]) -> Proposal:
     managers = _managers(repo)
     setup = " && ".join(manager.install for manager in managers.values())
     found = [*read_rules("claude", [repo], env), *read_rules("codex", [repo], env)]
-    return Proposal(setup or None, _env_files(repo), _checks(repo, managers), _safe_rules(found))
+    return Proposal(setup or None, _needed_files(repo), _checks(repo, managers), _safe_rules(found))
 
 
 def _managers(repo: Path) -> dict[str, Manager]:
     """Return the package managers, by language. An untracked lockfile does not count: a worktree would lack it."""
-    tracked = os.fsdecode(git(repo, "ls-files", "-z", "--", *MANAGERS)).split("\0")
+    tracked = _list_files(repo, "--", *MANAGERS)
     managers: dict[str, Manager] = {}
     for name, manager in MANAGERS.items():
         if name == "yarn.lock" and "\n__metadata:" in _read_text(repo / name):  # Yarn 2 renamed the flag
@@ -71,11 +72,38 @@ def _managers(repo: Path) -> dict[str, Manager]:
     return managers
 
 
-def _env_files(repo: Path) -> list[str]:
-    """Return patterns for the ignored .env files, but not those in an ignored folder, such as a dependency's."""
-    listed = git(repo, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    paths = [path for path in os.fsdecode(listed).split("\0") if ENV_FILE.fullmatch(path.rpartition("/")[2])]
+def _needed_files(repo: Path) -> list[str]:
+    """Return patterns for ignored .env files and generated source, but none in an ignored folder."""
+    ignored = _list_files(repo, "--others", "--ignored", "--exclude-standard", "--directory")
+    env_files = [path for path in ignored if ENV_FILE.fullmatch(os.path.basename(path))]
+    paths = sorted({*env_files, *_generated_source(repo, ignored)})
     return ["/" + re.sub(r"[\\*?\[]", r"\\\g<0>", path) for path in paths if path.isprintable()]
+
+
+def _generated_source(repo: Path, ignored: list[str]) -> list[str]:
+    """Return the ignored source files that lie among tracked ones of their language, such as `_version.py`.
+
+    One that is named after a tracked file is that file's build, and a copy of it would be stale.
+    """
+    sources = [path for path in ignored if path.endswith(SOURCE_SUFFIXES)]
+    if not sources:
+        return []
+
+    def folder_and_suffix(path: str) -> tuple[str, str]:
+        return os.path.dirname(path), os.path.splitext(path)[1]
+
+    def folder_and_stem(path: str) -> tuple[str, str]:
+        return os.path.dirname(path), os.path.basename(path).partition(".")[0]
+
+    tracked = _list_files(repo)
+    suffixes, stems = set(map(folder_and_suffix, tracked)), set(map(folder_and_stem, tracked))
+    return [
+        path for path in sources if folder_and_suffix(path) in suffixes and folder_and_stem(path) not in stems
+    ]
+
+
+def _list_files(repo: Path, *arguments: str) -> list[str]:
+    return os.fsdecode(git(repo, "ls-files", "-z", *arguments)).split("\0")[:-1]
 
 
 def _checks(repo: Path, managers: dict[str, Manager]) -> list[str]:

@@ -87,6 +87,25 @@ def test_copy_names_exactly_the_ignored_env_files(proposed, tmp_path, env):
     assert matched.split("\0")[:-1] == wanted
 
 
+@pytest.mark.parametrize(
+    ("tracked", "ignored", "copied"),
+    [
+        ("src/shop/cart.py", "src/shop/_version.py", True),
+        ("api/server.go", "api/orders.pb.go", True),
+        ("next.config.ts", "next-env.d.ts", True),
+        ("src/shop/cart.py", "src/other/_version.py", False),
+        ("src/shop/cart.py", "src/shop/cart.log", False),
+        ("src/cart.ts", "src/total.js", False),
+        ("src/cart.ts", "src/cart.d.ts", False),  # a stale build would stand in for the job's source
+        ("src/cart.ts src/setup.js", "src/cart.js", False),
+        ("src/shop/cart.py", ".venv/lib/cart.py", False),
+    ],
+)
+def test_copy_names_ignored_source_that_lies_among_tracked_source(proposed, tracked, ignored, copied):
+    files = {".gitignore": f"/{ignored}\n.venv\n", ignored: "", **dict.fromkeys(tracked.split(), "")}
+    assert proposed(files).copy == [f"/{ignored}"] * copied
+
+
 def test_claude_codes_permissions(proposed, env):
     files = {
         ".claude/settings.json": "\ufeff"

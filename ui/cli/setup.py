@@ -75,8 +75,8 @@ def doctor(as_json: bool) -> None:
 def init(as_json: bool) -> None:
     """Write a .outlast.toml from what the repository has.
 
-    It proposes `setup` from the lockfile, `copy` from ignored .env files, `checks`, and rules from the agents'
-    own settings.
+    It proposes `setup` from the lockfile, `copy` from ignored .env files and generated source, `checks`, and rules
+    from the agents' own settings.
     """
     file, yes = _project_file(options.client()), options.said_yes()
     text, _ = file.propose()
