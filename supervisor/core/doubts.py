@@ -107,7 +107,7 @@ def about_change(job: Job, facts: ChangeFacts) -> list[Doubt]:
     if settings and facts.has_hooks:
         texts.append(f"It has changed {_listed(settings)}, which your hooks would obey, outside the sandbox.")
     if change.left_out:
-        texts.append(f"This cannot land: {_listed([str(each) for each in change.left_out])}.")
+        texts.append(f"Part of its work cannot land: {_listed([str(each) for each in change.left_out])}.")
     return [Doubt(text) for text in texts]
 
 

@@ -246,7 +246,7 @@ def test_what_cannot_land_is_listed_and_its_worktree_is_kept(user):
     user.configure(limits={"file_mb": 0.001})
     user.plain("a", "touch small; seq 5000 > large")
     user.ends(job := user.run("a"))
-    assert "This cannot land: large" in user.refused("land", job)
+    assert "Part of its work cannot land: large" in user.refused("land", job)
     done = user.attempt("land", job, "--yes")
     assert (done.returncode, "large" in done.stderr) == (0, True)
     assert (user.worktree(job) / "large").exists()

@@ -19,7 +19,7 @@ def finished(user, *steps, **choices):
 async def test_every_file_is_listed_and_the_diff_stays_in_view_whatever_is_pressed(user):
     job = user.ends(finished(user, {"say": "The fifth price is in cents."}, shell(CHANGE)))["id"]
     async with watching(user, job=job, view="review") as you:
-        await you.sees("0 of 4 viewed", "old.txt → new.txt", "Cannot land: notes.log (git ignores it)")
+        await you.sees("0 of 4 viewed", "old.txt → new.txt", "Left out: notes.log (git ignores it)")
         await you.sees("Cargo.lock", "cart.py", "+3-1", "uv.lock", "+20000", within="FileList")
         await you.sees("▌   5 - price_5 = 5", "lockfile, folded", within="DiffPane")
         pane = you.main.query_one("DiffPane")

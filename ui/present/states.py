@@ -64,7 +64,7 @@ def why(job: JobView) -> str:
     if job.at_limit:
         return f"{line(job.agent)} is at its usage limit"
     if _must_land_again(job) and not job.reason:
-        return "its last landing did not go through"
+        return "ready to land again, after a landing that did not go through"
     if job.status == "paused" or job.waits_for or job.landed:
         return ""
     return line(_ADVICE.sub("", wording.plain_cause(job.reason or "")).strip() or job.pr_url or "").rstrip(

@@ -66,5 +66,5 @@ def notes(review: JobReview, gate: RequestView | None) -> Iterator[Content]:
         names = [line(str(each)) for each in change.left_out[:MOST_LEFT_OUT]]
         if more := len(change.left_out[MOST_LEFT_OUT:]):
             names.append(count(more, "other"))
-        yield Content.assemble(("Cannot land: ", "bold $error"), ", ".join(names))
+        yield Content.assemble(("Left out: ", "bold $error"), ", ".join(names))
     yield from (Content.styled(wording.proposed_lesson(note), theme.MUTED) for note in change.lessons)
