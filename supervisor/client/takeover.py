@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..protocol.commands import Pause, RecordEdits
 from ..protocol.text import count
@@ -33,7 +33,8 @@ def begin(client: Client, job: int, *, shell: bool) -> TerminalProgram:
     _program(client, view, shell)
     if view.status in MOVING or view.working:
         client.send(Pause(job=job))
-    return _program(client, _job(client, job), shell)  # a fallback may have come in between
+    program = _program(client, _job(client, job), shell)  # a fallback may have come in between
+    return _pointed_at_worktree(client, program)
 
 
 def editor(client: Client, job: int) -> TerminalProgram:
@@ -112,6 +113,15 @@ def _program(client: Client, job: JobView, shell: bool) -> TerminalProgram:
         fix = "Set SHELL" if shell else f"Mend agents.{job.agent}.interactive, or take a shell (--shell)"
         raise Refusal(f"`{command[0]}` was not found. {fix}.")
     return TerminalProgram(job.id, command[0], command, worktree, env)
+
+
+def _pointed_at_worktree(client: Client, program: TerminalProgram) -> TerminalProgram:
+    """So that tests import the job's code. There is no sandbox here, so the person's own programs come first."""
+    from ..worker.environment import Repointer
+
+    with client.read() as reader:
+        place = reader.plan(program.job).place
+    return replace(program, env=Repointer(place).apply(program.env, users_programs=True))
 
 
 def _interface(client: Client, job: JobView) -> tuple[list[str], dict[str, str]]:

@@ -1,6 +1,7 @@
 """`outlast takeover --shell`. A real agent's own interface needs a terminal, and is in test_terminal.py."""
 
 import subprocess
+import sys
 
 from ..support.user import PROGRAM, report, shell, until
 from .viewer import is_pausing, start, write
@@ -31,3 +32,17 @@ def test_a_shell_waits_for_the_running_call_and_its_edits_are_one_step(user):
     user("resume", job)
     user.ends(job)
     assert "two.txt" in user.prompts("a")[-1]
+
+
+def test_python_in_the_shell_imports_the_jobs_code_and_the_persons_programs_come_first(user):
+    user.commit({"pyproject.toml": "", "src/shop.py": "WHOSE = 'checkout'\n"})
+    venv = user.folder / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    (next(venv.glob("lib/*/site-packages")) / "shop.pth").write_text(f"{user.repo}/src\n")
+    user.env |= {"PATH": f"{venv}/bin:{user.env['PATH']}", "VIRTUAL_ENV": str(venv)}
+    user.plain("a", "echo \"WHOSE = 'job'\" > src/shop.py")
+    user.ends(job := user.run("a"))
+    typed = "python -B -c 'import shop; print(shop.WHOSE)'; command -v python\n"
+    command = [PROGRAM, "takeover", str(job), "--shell"]
+    shown = subprocess.run(command, env=user.env, input=typed, capture_output=True, text=True).stdout
+    assert f"job\n{venv}/bin/python\n" in shown
