@@ -1,8 +1,8 @@
 """When a worktree needs its set-up, and when its teardown."""
 
-import hashlib
 from dataclasses import replace
 
+from ..protocol.text import digest
 from . import events as e
 from .job import Job
 from .lockfiles import LOCKFILES
@@ -37,10 +37,10 @@ def after_change(files: e.Checkpointed) -> list[e.Event]:
 
 def follow_settings(job: Job, copied: list[str], command: str | None) -> list[e.Event]:
     """A mended `copy` or `setup` reaches the job before its next agent or check."""
-    digest = hashlib.sha256(ascii((copied, command)).encode()).hexdigest() if copied or command else ""
-    if digest == job.setup_digest or job.task.kind not in ("setup", "agent", "check"):
+    wanted = digest(ascii((copied, command))) if copied or command else ""
+    if wanted == job.setup_digest or job.task.kind not in ("setup", "agent", "check"):
         return []
-    return [e.SetupConfigured(digest=digest)]
+    return [e.SetupConfigured(digest=wanted)]
 
 
 def needs_teardown(job: Job, worker: str) -> bool:

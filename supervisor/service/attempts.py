@@ -41,7 +41,7 @@ async def run_attempt(
     handle = await worker.open_worktree(name)
     settings = live.settings()
     live.append(setup.follow_settings(live.job, settings.copied, settings.setup))
-    if live.job.task.kind == "setup" and not await set_up(live, worker):
+    if live.job.task.kind == "setup" and not await set_up(live, worker, settings):
         return None
     if message := attempts.commit_before(live.job):
         await commit_change(live, worker, message)
