@@ -1,6 +1,5 @@
 """What the Talk view reads: a job's transcript, what it is writing now, and what the reply box offers."""
 
-import os
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from ..protocol.live import Live
 from ..protocol.types import Step
 from ..protocol.views import RequestView
 from ..store import transcript
-from ..system.git import GitError, git
+from ..system.git import GitError, list_files
 from .client import Client
 from .snapshot import Snapshot
 
@@ -79,9 +78,7 @@ def files(snapshot: Snapshot, folder: str, job: int | None) -> list[str]:
     changes = snapshot.work(job, snapshot.latest_step(job)) if job else []
     listed: list[str] = []
     with suppress(GitError):
-        listed = os.fsdecode(git(snapshot.job(job).repo if job else folder, "ls-files", "-z")).split("\0")[
-            :-1
-        ]
+        listed = list_files(snapshot.job(job).repo if job else folder)
     deleted = {change.path for change in changes if change.kind == "deleted"}
     return [
         path for path in dict.fromkeys([*(each.path for each in changes), *listed]) if path not in deleted

@@ -19,7 +19,7 @@ from ..protocol.types import LOCAL, Refusal, SandboxName, require_size
 from ..rules import rules
 from ..rules.rules import Rules
 from ..sandbox.choose import choose
-from ..system.git import git
+from ..system.git import git, list_files
 from ..system.secrets import Mask
 from . import trust, workflows
 from .config import Settings, locate
@@ -213,7 +213,7 @@ def _links_left_behind(plan: Plan, worker: str) -> list[str]:
     if worker == LOCAL or not plan.source or plan.source.tracked:
         return []
     folder, repo = os.path.dirname(plan.source.path), plan.place.repo
-    tracked = os.fsdecode(git(repo, "ls-files", "-z")).split("\0")
+    tracked = list_files(repo)
     paths = {link: os.path.join(folder, unquote(link)) for link in LINK.findall(plan.goal)}
     return [
         f"The task links to {link}, which {worker} will not have. Commit it, or run the job here."

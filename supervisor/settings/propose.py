@@ -13,7 +13,7 @@ from ...adapters.contract import AgentRule
 from ...adapters.own_settings import read_rules
 from ..core.lockfiles import MANAGERS, Manager
 from ..rules.rules import problem, split
-from ..system.git import git
+from ..system.git import git, list_files
 
 ENV_FILE = re.compile(r"\.env(?:\.[\w.-]+)?")
 SOURCE_SUFFIXES = (".py", ".js", ".ts", ".go", ".rs", ".rb", ".php")
@@ -62,7 +62,7 @@ def propose(repo: Path, env: Mapping[str, str]) -> Proposal:
 
 def _managers(repo: Path) -> dict[str, Manager]:
     """Return the package managers, by language. An untracked lockfile does not count: a worktree would lack it."""
-    tracked = _list_files(repo, "--", *MANAGERS)
+    tracked = list_files(repo, "--", *MANAGERS)
     managers: dict[str, Manager] = {}
     for name, manager in MANAGERS.items():
         if name == "yarn.lock" and "\n__metadata:" in _read_text(repo / name):  # Yarn 2 renamed the flag
@@ -74,7 +74,7 @@ def _managers(repo: Path) -> dict[str, Manager]:
 
 def _needed_files(repo: Path) -> list[str]:
     """Return patterns for ignored .env files and generated source, but none in an ignored folder."""
-    ignored = _list_files(repo, "--others", "--ignored", "--exclude-standard", "--directory")
+    ignored = list_files(repo, "--others", "--ignored", "--exclude-standard", "--directory")
     env_files = [path for path in ignored if ENV_FILE.fullmatch(os.path.basename(path))]
     paths = sorted({*env_files, *_generated_source(repo, ignored)})
     return ["/" + re.sub(r"[\\*?\[]", r"\\\g<0>", path) for path in paths if path.isprintable()]
@@ -95,15 +95,11 @@ def _generated_source(repo: Path, ignored: list[str]) -> list[str]:
     def folder_and_stem(path: str) -> tuple[str, str]:
         return os.path.dirname(path), os.path.basename(path).partition(".")[0]
 
-    tracked = _list_files(repo)
+    tracked = list_files(repo)
     suffixes, stems = set(map(folder_and_suffix, tracked)), set(map(folder_and_stem, tracked))
     return [
         path for path in sources if folder_and_suffix(path) in suffixes and folder_and_stem(path) not in stems
     ]
-
-
-def _list_files(repo: Path, *arguments: str) -> list[str]:
-    return os.fsdecode(git(repo, "ls-files", "-z", *arguments)).split("\0")[:-1]
 
 
 def _checks(repo: Path, managers: dict[str, Manager]) -> list[str]:

@@ -189,6 +189,10 @@ def configured_filters(repo: str, env: Mapping[str, str] | None = None) -> set[s
     return set(re.findall(r"^filter\.(.+)\.(?:clean|process)$", os.fsdecode(listed), re.MULTILINE))
 
 
+def list_files(repo: Where, *arguments: str) -> list[str]:
+    return os.fsdecode(git(repo, "ls-files", "-z", *arguments)).split("\0")[:-1]
+
+
 def filters_in_use(repo: str, env: Mapping[str, str]) -> set[str]:
     """Return the drivers that tracked files use. A commit made without one holds the wrong bytes."""
     if not (drivers := configured_filters(repo, env)):
