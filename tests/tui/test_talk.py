@@ -1,7 +1,7 @@
 """Talking with a job, against a real supervisor."""
 
 import asyncio
-from contextlib import nullcontext
+from contextlib import asynccontextmanager, nullcontext
 
 import pytest
 from outlast.ui.tui.talk.view import SEEN
@@ -137,29 +137,29 @@ async def test_output_is_live_in_colour_and_masked(user):
     assert "\nCALL2 \\x1b[2J" in user.text("trace", job, step)
 
 
-async def test_a_secret_that_is_pasted_from_a_new_env_file_is_masked_in_the_draft(user):
+@asynccontextmanager
+async def drafting_before_a_new_secret(user, text):
+    """Type the text into the reply box, and only then give the checkout a .env. Gives the viewer and the draft."""
     user.scripted("a", shell(user.gate()), report())
     job = start(user, "a")
     draft = user.home.drafts / f"job-{job}.md"
     async with watching(user) as viewer:
         await viewer.sees("until test")
-        await viewer.press("m", *"Use ")
-        await viewer.until(lambda: draft.exists() and draft.read_text() == "Use ")
+        await viewer.press("m", *text)
+        await viewer.until(lambda: draft.exists() and draft.read_text() == text)
         (user.repo / ".env").write_text("SHOP_KEY=Hb3Nw8Ks5Yc1\n")
+        yield viewer, draft
+
+
+async def test_a_secret_that_is_pasted_from_a_new_env_file_is_masked_in_the_draft(user):
+    async with drafting_before_a_new_secret(user, "Use ") as (viewer, draft):
         viewer.app.post_message(Paste("Hb3Nw8Ks5Yc1"))
         await viewer.until(lambda: draft.read_text() != "Use ")
     assert draft.read_text() == "Use [masked $SHOP_KEY]"
 
 
 async def test_such_a_secret_is_masked_when_it_replaces_a_longer_selection(user):
-    user.scripted("a", shell(user.gate()), report())
-    job = start(user, "a")
-    draft = user.home.drafts / f"job-{job}.md"
-    async with watching(user) as viewer:
-        await viewer.sees("until test")
-        await viewer.press("m", *"The key goes here")
-        await viewer.until(lambda: draft.exists() and draft.read_text() == "The key goes here")
-        (user.repo / ".env").write_text("SHOP_KEY=Hb3Nw8Ks5Yc1\n")
+    async with drafting_before_a_new_secret(user, "The key goes here") as (viewer, draft):
         await viewer.press("shift+home")
         viewer.app.post_message(Paste("Hb3Nw8Ks5Yc1"))
         await viewer.until(lambda: draft.read_text() != "The key goes here")
@@ -170,14 +170,7 @@ async def test_such_a_secret_is_masked_when_it_replaces_a_longer_selection(user)
 async def test_such_a_secret_is_masked_when_it_is_typed_key_by_key(user, ending, monkeypatch):
     if ending == "quit":
         monkeypatch.setattr("outlast.ui.tui.prompt.PAUSE", 3600)
-    user.scripted("a", shell(user.gate()), report())
-    job = start(user, "a")
-    draft = user.home.drafts / f"job-{job}.md"
-    async with watching(user) as viewer:
-        await viewer.sees("until test")
-        await viewer.press("m", *"Use ")
-        await viewer.until(lambda: draft.exists() and draft.read_text() == "Use ")
-        (user.repo / ".env").write_text("SHOP_KEY=Hb3Nw8Ks5Yc1\n")
+    async with drafting_before_a_new_secret(user, "Use ") as (viewer, draft):
         await viewer.press(*"Hb3Nw8Ks5Yc1")
         if ending == "pause":
             await viewer.until(lambda: draft.read_text() == "Use [masked $SHOP_KEY]")
